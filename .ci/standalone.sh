@@ -9,10 +9,10 @@ enter_and_lint() {
 
 check_bevy() {
     (enter_and_lint bevy_cotick; clippy --all-targets --no-default-features; cargo test --locked --all-features)
-    enter_and_lint examples/bevy
+    enter_and_lint bevy_cotick
     # From here Bevy has the features that it was just checked with, and is not checked again.
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --package bevy_cotick
-    timeout 600 cargo run --locked
+    timeout 600 cargo run --locked --all-features --example battle
 }
 
 check_macroquad() {

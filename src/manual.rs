@@ -28,7 +28,7 @@ macro_rules! links {
                 "time#skipping" "time#when-they-begin-and-end" "tutorial" "waits"
                 "rules#carried-time" "waits#each_tick-or-until" "waits#work-for-every-tick";
             files:
-                "bevy_cotick" "docs/benchmarks.md#saving" "examples/bevy/src/main.rs"
+                "bevy_cotick" "docs/benchmarks.md#saving" "bevy_cotick/examples/battle.rs"
                 "examples/brawl.rs" "examples/guards.rs" "examples/loading_screen.rs"
                 "examples/macroquad/src/game.rs" "examples/macroquad/src/level.rs"
                 "examples/quest.rs" "examples/rollback" "examples/web/run.mjs"

@@ -54,6 +54,8 @@
 //! | `save` | off | scripts, which can be saved: start at `SaveScriptsExt` |
 //! | `state` | on | `CtxExt::until_state`, `TaskSpawner::while_in` |
 
+#![forbid(unsafe_code)]
+
 mod ctx;
 mod entity;
 mod pace;
