@@ -89,9 +89,9 @@ fn a_changed_body_with_a_good_checksum_is_refused_or_runs_without_a_panic() {
     }
 }
 
-/// Short labels, values and journals, low step numbers and low scopes each have a quicker way.
+/// Short labels, values and journals are stored inline, and a step number below 128 takes one byte.
 #[test]
-fn sizes_on_both_sides_of_each_shortcut_come_back() {
+fn short_and_long_labels_values_and_journals_come_back() {
     async fn wide(s: cotick::save::Script<Vec<String>>, size: usize) {
         for _ in 0..size * 4 {
             s.get(|_| ()).await;

@@ -53,7 +53,6 @@ impl Subject<'_> {
             owner: family.owner(task).map(Owner::get),
             parent: (family.parent(task)).map(|parent| tasks[parent].key().number()),
             script,
-            written: Default::default(),
         })
     }
 }
