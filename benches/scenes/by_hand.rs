@@ -1,11 +1,11 @@
 //! The scenes with no scheduler: one `Vec` of state machines, each updated in every frame.
 
-use crate::play::Game;
-use crate::rules::{
+use crate::scenes::Game;
+use crate::scenes::rules::{
     Actor, CHASE_FRAMES, FRAME_SECS, HALF_SECOND_FRAMES, Overshoot, SHORT_TWEEN_FRAMES, SIGNALS,
     Stagger, TWEEN_FRAMES, World,
 };
-use crate::scene::{Role, Twist};
+use crate::scenes::scene::{Role, Twist};
 
 /// `due` and `limit` are frames, as is `pace`, a guard's next step.
 enum State {
@@ -51,7 +51,7 @@ impl State {
         let overshoot = Overshoot::default();
         match role {
             Role::Busy | Role::Expired => Self::Busy,
-            Role::Until => Self::Lookout {
+            Role::Until | Role::FirstOf => Self::Lookout {
                 due: actor.first_sighting(),
             },
             Role::Guard | Role::Swapped => Self::Watching {
@@ -166,22 +166,30 @@ fn tween_length(actor: &mut Actor, short: bool) -> f32 {
 pub struct ByHand {
     machines: Vec<(Actor, State)>,
     emits: [u32; SIGNALS],
+    stagger: Stagger,
 }
 
 impl Game for ByHand {
     type Props = ();
+    type Task = usize;
 
-    fn new((): (), cast: &[Role], _: Twist) -> Self {
-        let mut stagger = Stagger::default();
-        let machines = cast.iter().enumerate().map(|(index, &role)| {
-            let mut actor = Actor::new(index);
-            let state = State::new(role, &mut actor, &mut stagger);
-            (actor, state)
-        });
+    fn new((): (), tasks: u32, _: Twist) -> Self {
         Self {
-            machines: machines.collect(),
+            machines: Vec::with_capacity(tasks as usize),
             emits: [0; SIGNALS],
+            stagger: Stagger::default(),
         }
+    }
+
+    fn spawn(&mut self, role: Role, mut actor: Actor) -> usize {
+        let state = State::new(role, &mut actor, &mut self.stagger);
+        self.machines.push((actor, state));
+        self.machines.len() - 1
+    }
+
+    fn replace(&mut self, task: &mut usize, role: Role, actor: Actor) {
+        self.spawn(role, actor);
+        self.machines.swap_remove(*task);
     }
 
     fn emit(&mut self, signal: usize) {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::on_cotick::{Cx, Style};
-use crate::rules::CHASE_FRAMES;
+use super::on_cotick::{Cx, Style};
+use crate::scenes::rules::CHASE_FRAMES;
 
 /// The task sleeps while the scheduler calls its closure.
 pub struct EachTick;

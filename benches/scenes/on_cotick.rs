@@ -4,12 +4,13 @@ use std::marker::PhantomData;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use cotick::sync::Signal;
-use cotick::{Budget, Ctx, Owner, Scheduler, TaskId, race, secs};
-
-use crate::play::Game;
-use crate::rules::{Actor, CHASE_FRAMES, FRAME, SHORT_TWEEN_FRAMES, SIGNALS, TWEEN_FRAMES, World};
-use crate::scene::{Role, Twist};
+use super::cotick::sync::Signal;
+use super::cotick::{Budget, Ctx, Owner, Scheduler, TaskId, first_of, race, secs};
+use crate::scenes::Game;
+use crate::scenes::rules::{
+    Actor, CHASE_FRAMES, FRAME, LONG_WAIT_FRAMES, SHORT_TWEEN_FRAMES, SIGNALS, TWEEN_FRAMES, World,
+};
+use crate::scenes::scene::{OVERLOAD, Role, Twist};
 
 pub type Cx = Ctx<World>;
 
@@ -66,6 +67,15 @@ async fn lookout<S: Style>(cx: Cx, mut actor: Actor) {
     let mut due = actor.first_sighting();
     loop {
         S::sighting(&cx, due).await;
+        cx.with(|world| world.step(actor.id));
+        due += actor.frames_between_sightings();
+    }
+}
+
+async fn patient_lookout<S: Style>(cx: Cx, mut actor: Actor) {
+    let (mut due, long) = (actor.first_sighting(), FRAME * LONG_WAIT_FRAMES);
+    loop {
+        first_of((S::sighting(&cx, due), cx.wait(long), cx.wait(2 * long))).await;
         cx.with(|world| world.step(actor.id));
         due += actor.frames_between_sightings();
     }
@@ -145,19 +155,21 @@ impl Default for Signals {
 pub struct OnCotick<S> {
     scheduler: Scheduler<World>,
     signals: Signals,
+    twist: Twist,
     /// Those who are yet to be paused and unpaused.
     to_pause: Vec<TaskId>,
     style: PhantomData<S>,
 }
 
 impl<S: Style> OnCotick<S> {
-    fn spawn(&self, role: Role, actor: Actor) -> TaskId {
+    fn start(&self, role: Role, actor: Actor) -> TaskId {
         let (scheduler, id) = (&self.scheduler, actor.id);
         let owned = |name| scheduler.task(name).owner(Owner::new(id.into()));
         let task = match role {
             Role::Busy => scheduler.spawn(move |cx| S::busy(cx, id)),
             Role::Expired => scheduler.spawn(move |cx| expired(cx, id)),
             Role::Until => scheduler.spawn(|cx| lookout::<S>(cx, actor)),
+            Role::FirstOf => scheduler.spawn(|cx| patient_lookout::<S>(cx, actor)),
             Role::Guard => owned("guard").spawn(|cx| guard::<S, false>(cx, actor)),
             Role::Swapped => owned("guard").spawn(|cx| guard::<S, true>(cx, actor)),
             Role::Tween => scheduler.spawn(|cx| tweens::<S>(cx, actor, &TWEEN_FRAMES)),
@@ -189,26 +201,39 @@ impl<S: Style> OnCotick<S> {
 
 impl<S: Style> Game for OnCotick<S> {
     type Props = Signals;
+    type Task = TaskId;
 
-    fn new(signals: Signals, cast: &[Role], twist: Twist) -> Self {
+    fn new(signals: Signals, tasks: u32, twist: Twist) -> Self {
         let mut game = Self {
             scheduler: Scheduler::new(),
             signals,
+            twist,
             to_pause: Vec::new(),
             style: PhantomData,
         };
-        if twist == Twist::Budgeted {
-            game.scheduler.set_budget(Budget::time(secs(3_600.0)));
-        }
-        for (index, &role) in cast.iter().enumerate() {
-            let task = game.spawn(role, Actor::new(index));
-            match twist {
-                Twist::Unpaused => game.to_pause.push(task),
-                Twist::Slowed => game.scheduler.set_speed(task, 0.5),
-                Twist::None | Twist::Budgeted => {}
-            }
+        match twist {
+            Twist::Budgeted => game.scheduler.set_budget(Budget::time(secs(3_600.0))),
+            Twist::Overloaded => game
+                .scheduler
+                .set_budget(Budget::steps(tasks.div_ceil(OVERLOAD))),
+            _ => {}
         }
         game
+    }
+
+    fn spawn(&mut self, role: Role, actor: Actor) -> TaskId {
+        let task = self.start(role, actor);
+        match self.twist {
+            Twist::Unpaused => self.to_pause.push(task),
+            Twist::Slowed => self.scheduler.set_speed(task, 0.5),
+            _ => {}
+        }
+        task
+    }
+
+    fn replace(&mut self, task: &mut TaskId, role: Role, actor: Actor) {
+        self.scheduler.cancel(*task);
+        *task = self.spawn(role, actor);
     }
 
     fn emit(&mut self, signal: usize) {

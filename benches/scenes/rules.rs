@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::support::dice::Dice;
+use crate::harness::dice::Dice;
 
 const FRAME_NANOS: u32 = 15_625_000;
 pub const FRAME: Duration = Duration::new(0, FRAME_NANOS);
@@ -11,6 +11,8 @@ pub const FRAME: Duration = Duration::new(0, FRAME_NANOS);
 pub const FRAME_SECS: f32 = 1.0 / 64.0;
 
 pub const HALF_SECOND_FRAMES: u32 = 32;
+/// Far more than pass between two sightings.
+pub const LONG_WAIT_FRAMES: u32 = 64 * 600;
 pub const CHASE_FRAMES: u32 = 10;
 pub const TWEEN_FRAMES: RangeInclusive<u32> = 32..=128;
 pub const SHORT_TWEEN_FRAMES: RangeInclusive<u32> = 6..=14;
