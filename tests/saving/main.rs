@@ -12,7 +12,6 @@ mod ids;
 mod loading;
 mod mistakes;
 mod patches;
-mod random;
 mod refusals;
 mod scripts;
 mod signatures;

@@ -29,7 +29,6 @@ mod model;
 mod nested_clocks;
 mod order;
 mod polling;
-mod programs;
 mod readings;
 mod remote;
 mod restarts;

@@ -1,0 +1,166 @@
+//! Loads saves that no scheduler wrote, under a good checksum, and plays on from them.
+//!
+//! Random bytes seldom get past the decoder, so most inputs choose a real save and edit its fields:
+//!
+//! | bytes | meaning |
+//! |---|---|
+//! | 0 | which saveable program to play; with 255, the rest is the body itself |
+//! | 1 | which of its saves to start from |
+//! | 2 | the scheduler to load into: a new one, one with a live scene, or a later version |
+//! | 3 | after which of the host's calls it saves and loads again |
+//! | 4 to 39 | the calls that the host makes after the load |
+//! | the rest | edits, of four bytes each |
+//!
+//! With `SHOW_SAVE=1` it prints the edits and each save.
+
+mod body;
+mod format;
+
+use std::sync::LazyLock;
+
+use cotick::save::{LoadError, Save};
+use twox_hash::XxHash64;
+
+use crate::generate;
+use crate::program::{Drive, Program};
+use crate::trace::{Problem, record};
+use crate::tree::interpreter::{Game, RENAMING_VERSION, Saved};
+use body::Field;
+
+/// How many bytes of an input come before its edits.
+pub const CHOICES: usize = 40;
+pub const MAX_EDITS: usize = 16;
+
+const HEAD: &[u8] = b"cotick\x01\x00";
+const SCENES: usize = 24;
+const CALLS: u32 = 8;
+
+/// Saveable programs, each with the saves before its host's calls.
+static REAL_SAVES: LazyLock<Vec<(Program, Vec<Saved>)>> = LazyLock::new(|| {
+    // Those with the most kinds of ops have the most kinds of fields.
+    let mut programs = Vec::from_iter(
+        (0..500)
+            .map(generate::from_seed)
+            .filter(Program::is_saveable),
+    );
+    programs.sort_by_cached_key(|program| {
+        let text = program.to_string();
+        let words = text.split(|letter: char| !letter.is_alphabetic());
+        std::cmp::Reverse(std::collections::BTreeSet::from_iter(words).len())
+    });
+    programs.into_iter().take(SCENES).map(with_saves).collect()
+});
+
+fn with_saves(program: Program) -> (Program, Vec<Saved>) {
+    let play = || {
+        let game = Game::new(&program);
+        let saves = program
+            .host
+            .iter()
+            .map(|node| (game.save(), game.step(node)).0)
+            .collect();
+        game.finish();
+        saves
+    };
+    let saves: Vec<Saved> = record("a scene", play)
+        .unwrap_or_else(|problem| panic!("{problem}"))
+        .1;
+    // With a wrong envelope or grammar, every input would be refused, and nothing would be found.
+    for Saved { save, .. } in &saves {
+        assert_eq!(sealed(&fields(save).to_bytes()), save.to_bytes());
+    }
+    (program, saves)
+}
+
+/// Any panic that the program did not plan is a problem, even one that the scheduler would catch.
+pub fn check(input: &[u8]) -> Result<(), Problem> {
+    let Some(([scene, moment, destination, reloads, calls @ ..], rest)) =
+        input.split_first_chunk::<CHOICES>()
+    else {
+        return Ok(());
+    };
+    let (program, saves) = &REAL_SAVES[usize::from(*scene) % SCENES];
+    let real = &saves[usize::from(*moment) % saves.len()];
+    let mut fields = fields(&real.save);
+    rest.as_chunks()
+        .0
+        .iter()
+        .take(MAX_EDITS)
+        .for_each(|&edit| fields.edit(edit));
+    let body = if *scene == 255 {
+        rest.to_vec()
+    } else {
+        fields.to_bytes()
+    };
+    let mut damaged = real.clone();
+    match Save::from_bytes(&sealed(&body)) {
+        Ok(save) => damaged.save = save,
+        Err(error) => {
+            assert_eq!(error, LoadError::Damaged);
+            return Ok(());
+        }
+    }
+    show("loaded", &damaged.save);
+    let may_outgrow = Field::of_body(&body).is_near_a_limit();
+
+    let play = || {
+        let game = Game::for_damaged_saves(program);
+        match destination % 4 {
+            0 => {}
+            1 => damaged.memory.version += 1,
+            2 => damaged.memory.version = RENAMING_VERSION,
+            // Many of its scripts have the saved journals, and so stay in place.
+            _ => {
+                game.load(real, false).expect("a real save loads");
+                game.step(&Drive::Tick(u32::from(destination / 4 % 3), None).into());
+            }
+        }
+        match game.load(&damaged, false) {
+            Err(LoadError::TooManyTasks { .. }) => return game.finish(),
+            other => _ = other.expect("what was read loads"),
+        }
+        let reload = |is_new_scheduler| {
+            game.look();
+            let mut own = game.save();
+            show("saved", &own.save);
+            match Save::from_bytes(&own.save.to_bytes()) {
+                Ok(save) => own.save = save,
+                Err(_) => return assert!(may_outgrow, "the scheduler's own save is refused"),
+            }
+            game.load(&own, is_new_scheduler)
+                .expect("the scheduler's own save loads");
+        };
+        for (call, index) in generate::saveable_calls(calls, CALLS).iter().zip(0..) {
+            if reloads.unbounded_shr(index) & 3 == 3 {
+                reload(destination & 64 != 0);
+            }
+            game.step(call);
+        }
+        reload(true);
+        game.step(&Drive::Tick(1, None).into());
+        game.finish();
+    };
+    record("after a damaged save, it", play).map(drop)
+}
+
+fn show(what: &str, save: &Save) {
+    if *body::IS_SHOWN {
+        eprintln!("{what}: {:?}", fields(save));
+    }
+}
+
+fn fields(save: &Save) -> Field {
+    let bytes = save.to_bytes();
+    Field::of_body(&bytes[HEAD.len()..bytes.len() - size_of::<u64>()])
+}
+
+fn sealed(body: &[u8]) -> Vec<u8> {
+    let mut bytes = [HEAD, body].concat();
+    bytes.extend(XxHash64::oneshot(0, &bytes).to_le_bytes());
+    bytes
+}
+
+/// Makes the real saves now, so that the first input is not charged with their time and coverage.
+pub fn prepare() {
+    LazyLock::force(&REAL_SAVES);
+}
