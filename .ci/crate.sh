@@ -1,36 +1,36 @@
 # Checks of the crate itself.
 
+clippy() {
+    cargo clippy --locked "$@" -- -D warnings
+}
+
+rustdoc() {
+    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps "$@"
+}
+
 check_tests() {
     cargo test --locked
-    cargo test --locked --all-features
+    cargo test --locked -p cotick --all-features
 }
 
 check_format() {
     need_component fmt rustfmt
-    local manifest
-    for manifest in Cargo.toml bevy_cotick/Cargo.toml compat/Cargo.toml fuzz/Cargo.toml examples/*/Cargo.toml tests/reload/{,engine/}Cargo.toml; do
-        cargo fmt --check --manifest-path "$manifest"
-    done
+    cargo fmt --check --all
     rustfmt --check --edition 2024 tests/recipes/drivers.rs
 }
 
-clippy() {
-    need_component clippy clippy
-    cargo clippy --locked "$@" -- -D warnings
-}
-
-# The standalone packages are linted by their own checks, which have their tools at hand.
+# `bevy` lints bevy_cotick, and `web` and `loom` the code that only they build.
 check_lint() {
     clippy --all-targets
-    clippy --all-targets --all-features
+    clippy --all-targets --all-features --workspace --exclude bevy_cotick
 }
 
 check_docs() {
     need_program python3 python3
     local features
     for features in "" --all-features; do
-        RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps $features
-        python3 .ci/links.py "${CARGO_TARGET_DIR:-target}/doc/cotick"
+        rustdoc -p cotick $features
+        python3 .ci/links.py "$CARGO_TARGET_DIR/doc/cotick"
     done
 }
 
@@ -41,14 +41,14 @@ check_recipes() {
         /^```rust/ { file = ENVIRON["RECIPES"] "/" name (++blocks > 1 ? "_" blocks : "") ".rs"; next }
         /^```/ { file = "" }
         file { print >file }' docs/recipes.md
-    local recipe built=${CARGO_TARGET_DIR:-target}/debug
+    local recipe built=$CARGO_TARGET_DIR/debug
     for recipe in "$RECIPES"/*.rs; do
         grep -q assert "$recipe" || grep -qw "$(basename "$recipe" .rs)" tests/recipes/drivers.rs || {
             echo "$(basename "$recipe" .rs) asserts nothing, and tests/recipes/drivers.rs does not run it" >&2
             return 1
         }
     done
-    cargo build --locked
+    cargo build --locked -p cotick
     rustc --edition 2024 --test tests/recipes/drivers.rs -o "$RECIPES/run" \
         --extern cotick="$built/libcotick.rlib" -L dependency="$built/deps"
     timeout 120 "$RECIPES/run" --quiet
@@ -60,42 +60,58 @@ check_oldest() {
     version=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
     [[ $version == *.*.* ]] || version+=.0
     need_rust "$version"
-    export RUSTFLAGS="-D warnings"
-    cargo build --locked --target-dir target/oldest
-    cargo build --locked --target-dir target/oldest --all-features
+    cargo rustc --locked -p cotick --lib -- -D warnings
+    cargo rustc --locked -p cotick --lib --all-features -- -D warnings
 }
 
 check_examples() {
-    cargo build --locked --examples --all-features
+    cargo build --locked -p cotick --all-features --examples
     local source
     for source in examples/*.rs; do
         echo "--- $source"
-        timeout 120 cargo run --locked --quiet --all-features \
-            --example "$(basename "$source" .rs)" </dev/null | cat
+        timeout 120 cargo run --locked --quiet -p cotick --all-features \
+            --example "$(basename "$source" .rs)" | cat
     done
+    echo "--- the README's command"
+    timeout 600 cargo run --locked --release --example guards | cat
+}
+
+# The README's two commands build nothing that only other members need, and cotick with no feature.
+# `cargo tree` cannot tell, because it lists the dependencies of benchmarks that are not built.
+check_light() {
+    cargo test --locked --no-run --message-format json >"$scratch/built"
+    cargo build --locked --release --example guards --message-format json >>"$scratch/built"
+    local heavy='bevy\w*|macroquad|ggrs|loom|criterion|cotick-\w+|koryto|cosync|genawaiter|async-executor'
+    if grep -oE "[#/]($heavy)[@#][0-9.]+" "$scratch/built"; then
+        echo "the README's commands build these, and must not" >&2
+        return 1
+    fi
+    # An empty list of artifacts would fail here too.
+    diff <(echo '"features":[]') <(grep '"name":"cotick"' "$scratch/built" | grep -o '"features":[^]]*]' | sort -u)
 }
 
 # The audit walks every task after every pass, which takes too long for the `scale` tests. It also
 # allocates, so the tests that count allocations are left out.
 check_audit() {
-    export RUSTFLAGS="--cfg cotick_audit"
-    cargo test --locked --all-features --test suite --test saving --target-dir target/audit -- \
+    export RUSTC_WORKSPACE_WRAPPER=$PWD/.ci/with-audit
+    cargo test --locked -p cotick --all-features --test suite --test saving -- \
         --quiet --skip scale:: --skip allocations:: --skip allocate_nothing
 }
 
-# The `scale` tests repeat the others' paths with up to a million tasks, which takes valgrind too long.
+# Valgrind makes a test 50 times as slow. So the property tests try fewer inputs, and the tests that only
+# repeat the others' paths many thousands of times are left out.
 check_leaks() {
     need_program valgrind valgrind
     local runner='["valgrind", "--quiet", "--error-exitcode=1", "--leak-check=full",
         "--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=definite,indirect"]'
-    cargo test --locked --all-features --tests \
-        --config "target.'cfg(all())'.runner = $runner" -- --quiet --skip scale::
+    local repeats=(scale:: a_deep_chain_is_drawn steady_waves_of_families each_of_900_ticks after_100_000_ticks)
+    PROPTEST_CASES=32 RUST_BACKTRACE=0 cargo test --locked -p cotick --all-features --tests \
+        --config "target.'cfg(all())'.runner = $runner" -- --quiet "${repeats[@]/#/--skip=}"
 }
 
 check_loom() {
-    export RUSTFLAGS="--cfg loom"
-    cargo test --locked --lib --release loom --target-dir target/loom | tee "$scratch/loom"
+    export RUSTC_WORKSPACE_WRAPPER=$PWD/.ci/with-loom
+    cargo test --locked -p cotick --lib loom | tee "$scratch/loom"
     # A filter that matches nothing would pass too.
     grep -q 'test result: ok\. [1-9]' "$scratch/loom"
-    clippy --lib --profile test --target-dir target/loom
 }
