@@ -21,6 +21,7 @@ check_format() {
 
 # `bevy` lints bevy_cotick, and `web` and `loom` the code that only they build.
 check_lint() {
+    need_program c++ g++
     clippy --all-targets
     clippy --all-targets --all-features --workspace --exclude bevy_cotick
 }
