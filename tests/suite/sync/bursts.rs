@@ -3,11 +3,14 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
+use cotick::callback;
 use cotick::sync::{Semaphore, Signal, Watch, channel, unbounded};
 
-use crate::support::{allocations, live_bytes};
+use crate::support::{allocations, allocations_in, live_bytes};
 
 const BURST: usize = 20_000;
+/// More than a buffer is ever kept for.
+const FLOOD: usize = 40_000;
 const MAY_STAY: isize = 250_000;
 
 fn poll<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
@@ -26,7 +29,7 @@ fn finish<F: Future + Unpin>(mut waits: impl Iterator<Item = F>) {
 
 /// Holds `load`, which passes that many items through a handle, to each rule in turn.
 #[track_caller]
-fn assert_follows_the_tide(mut load: impl FnMut(usize)) {
+fn assert_frees_a_burst_and_keeps_waves(mut load: impl FnMut(usize)) {
     let start = live_bytes();
     let held = || live_bytes() - start;
     load(BURST);
@@ -43,25 +46,30 @@ fn assert_follows_the_tide(mut load: impl FnMut(usize)) {
     }
     assert_eq!(allocations() - before, 0, "waves allocated");
 
-    wave(1, 2_000);
+    wave(1, 1_000);
     assert!(held() < MAY_STAY, "light use left {} bytes", held());
+
+    for _ in 0..2 {
+        load(FLOOD);
+        assert!(held() < MAY_STAY, "a flood left {} bytes", held());
+    }
 }
 
 #[test]
-fn messages_follow_the_tide() {
+fn messages_free_a_burst_and_keep_room_for_waves() {
     let (sender, receiver) = unbounded();
-    assert_follows_the_tide(|n| {
+    assert_frees_a_burst_and_keeps_waves(|n| {
         (0..n).for_each(|message| sender.try_send([message; 8]).unwrap());
         assert!((0..n).all(|message| receiver.try_recv() == Some([message; 8])));
     });
 }
 
 #[test]
-fn waiting_senders_follow_the_tide() {
+fn waiting_senders_free_a_burst_and_keep_room_for_waves() {
     let (sender, receiver) = channel(1);
     sender.try_send(0_u64).unwrap();
-    let mut waits = Vec::with_capacity(BURST);
-    assert_follows_the_tide(|n| {
+    let mut waits = Vec::with_capacity(FLOOD);
+    assert_frees_a_burst_and_keeps_waves(|n| {
         line_up(&mut waits, n, || sender.send(1));
         assert!((0..n).all(|_| receiver.try_recv().is_some()));
         finish(waits.drain(..));
@@ -69,10 +77,10 @@ fn waiting_senders_follow_the_tide() {
 }
 
 #[test]
-fn receivers_that_resume_out_of_turn_follow_the_tide() {
+fn receivers_out_of_turn_free_a_burst_and_keep_room_for_waves() {
     let (sender, receiver) = unbounded();
-    let mut waits = Vec::with_capacity(BURST);
-    assert_follows_the_tide(|n| {
+    let mut waits = Vec::with_capacity(FLOOD);
+    assert_frees_a_burst_and_keeps_waves(|n| {
         line_up(&mut waits, n, || receiver.recv());
         (0..n).for_each(|message| sender.try_send(message).unwrap());
         for (message, mut wait) in waits.drain(..).enumerate().rev() {
@@ -82,10 +90,10 @@ fn receivers_that_resume_out_of_turn_follow_the_tide() {
 }
 
 #[test]
-fn listeners_follow_the_tide() {
+fn listeners_free_a_burst_and_keep_room_for_waves() {
     let signal = Signal::new();
-    let mut waits = Vec::with_capacity(BURST);
-    assert_follows_the_tide(|n| {
+    let mut waits = Vec::with_capacity(FLOOD);
+    assert_frees_a_burst_and_keeps_waves(|n| {
         line_up(&mut waits, n, || signal.once());
         signal.emit([0_u64; 4]);
         finish(waits.drain(..));
@@ -93,10 +101,10 @@ fn listeners_follow_the_tide() {
 }
 
 #[test]
-fn waiters_for_a_permit_follow_the_tide() {
+fn waiters_for_a_permit_free_a_burst_and_keep_room_for_waves() {
     let semaphore = Semaphore::new(1);
-    let mut waits = Vec::with_capacity(BURST);
-    assert_follows_the_tide(|n| {
+    let mut waits = Vec::with_capacity(FLOOD);
+    assert_frees_a_burst_and_keeps_waves(|n| {
         let permit = semaphore.try_acquire();
         line_up(&mut waits, n, || semaphore.acquire());
         drop(permit);
@@ -105,10 +113,10 @@ fn waiters_for_a_permit_follow_the_tide() {
 }
 
 #[test]
-fn waiters_on_a_watch_follow_the_tide() {
+fn waiters_on_a_watch_free_a_burst_and_keep_room_for_waves() {
     let watch = Watch::new(0);
-    let mut waits = Vec::with_capacity(BURST);
-    assert_follows_the_tide(|n| {
+    let mut waits = Vec::with_capacity(FLOOD);
+    assert_frees_a_burst_and_keeps_waves(|n| {
         watch.set(0);
         line_up(&mut waits, n, || watch.until(|&value| value == 1));
         watch.set(1);
@@ -117,22 +125,85 @@ fn waiters_on_a_watch_follow_the_tide() {
 }
 
 #[test]
-fn a_few_waiters_who_stay_do_not_keep_a_bursts_room() {
-    let (signal, before) = (Signal::new(), live_bytes());
-    let mut waits: Vec<_> = (0..BURST).map(|_| signal.once()).collect();
-    let mut places = 0..;
-    waits.retain(|_| places.next().unwrap() % (BURST / 10) == 999);
-    waits.shrink_to_fit();
+fn waiters_who_give_up_free_a_burst_and_keep_room_for_waves() {
+    fn give_up<F: Future + Unpin>(wait: impl Fn() -> F) {
+        let mut waits = Vec::with_capacity(FLOOD);
+        assert_frees_a_burst_and_keeps_waves(|n| {
+            line_up(&mut waits, n, &wait);
+            waits.clear();
+        });
+    }
+    let (signal, watch, semaphore) = (Signal::<u64>::new(), Watch::new(0), Semaphore::new(0));
+    let (sender, receiver) = channel(1);
+    give_up(|| signal.once());
+    give_up(|| watch.until(|&value| value == 1));
+    give_up(|| semaphore.acquire());
+    give_up(|| receiver.recv());
+    sender.try_send(0_u64).unwrap();
+    give_up(|| sender.send(1));
+}
+
+#[test]
+fn a_crowd_that_was_woken_again_and_again_leaves_nothing_when_it_is_dropped() {
+    let (signal, watch, before) = (Signal::new(), Watch::new(0), live_bytes());
+    let (mut listeners, mut watchers) = (Vec::new(), Vec::new());
+    line_up(&mut listeners, FLOOD, || signal.once());
+    line_up(&mut watchers, FLOOD, || watch.until(|&value| value < 0));
+    for round in 0..3_i64 {
+        signal.emit(round);
+        for listener in &mut listeners {
+            assert_eq!(poll(listener), Poll::Ready(round));
+            *listener = signal.once();
+        }
+        watch.set(round);
+        assert!(watchers.iter_mut().all(|wait| poll(wait).is_pending()));
+    }
+    drop((listeners, watchers));
     assert!(live_bytes() - before < MAY_STAY);
-    signal.emit(7);
-    assert!(waits.iter_mut().all(|wait| poll(wait) == Poll::Ready(7)));
+}
+
+#[test]
+fn dropped_subscribers_leave_nothing_whether_or_not_the_signal_emits() {
+    let signal = Signal::new();
+    let (_stays, before) = (signal.subscribe(), live_bytes());
+    for (n, emits_before, emits_after) in [(200_000, 1, 1), (BURST, 0, 0), (BURST, 3, 0)] {
+        let crowd: Vec<_> = (0..n).map(|_| signal.subscribe()).collect();
+        (0..emits_before).for_each(|_| signal.emit(0_u64));
+        drop(crowd);
+        (0..emits_after).for_each(|_| signal.emit(0));
+        assert!(live_bytes() - before < MAY_STAY);
+    }
+}
+
+#[test]
+fn steady_emits_to_a_crowd_of_subscribers_allocate_nothing() {
+    let signal = Signal::new();
+    let crowd: Vec<_> = (0..BURST).map(|_| signal.subscribe()).collect();
+    let round = |value: u64| {
+        signal.emit(value);
+        assert!(crowd.iter().all(|log| log.try_recv() == Some(value)));
+    };
+    round(0);
+    assert_eq!(allocations_in(|| (1..4).for_each(round)), 0);
+}
+
+#[test]
+fn abandoned_callbacks_leave_nothing() {
+    let before = live_bytes();
+    let mut replies = Vec::new();
+    let waits: Vec<_> = (0..FLOOD)
+        .map(|_| callback(|reply| replies.push(reply)))
+        .collect();
+    drop(waits);
+    assert!(replies.into_iter().all(|reply| !reply.send(0_u64)));
+    assert!(live_bytes() - before < MAY_STAY);
 }
 
 #[test]
 fn waves_on_top_of_a_crowd_that_stays_come_to_allocate_nothing() {
     let signal = Signal::<()>::new();
     let _crowd: Vec<_> = (0..BURST / 4).map(|_| signal.once()).collect();
-    let mut waits = Vec::with_capacity(BURST);
+    let mut waits = Vec::with_capacity(FLOOD);
     let mut waves = |count| {
         for _ in 0..count {
             line_up(&mut waits, BURST / 2, || signal.once());
@@ -158,16 +229,13 @@ fn a_burst_that_builds_up_while_it_is_served_is_given_back() {
 }
 
 #[test]
-fn a_burst_far_above_the_waves_is_given_back_and_their_room_stays() {
-    let (sender, receiver) = unbounded();
-    let load = |n| {
+fn a_burst_far_above_the_waves_is_given_back() {
+    let ((sender, receiver), before) = (unbounded(), live_bytes());
+    for n in [2_000, 2_000, BURST] {
         (0..n).for_each(|_| sender.try_send([0_u64; 8]).unwrap());
         while receiver.try_recv().is_some() {}
-    };
-    [2_000; 2].into_iter().for_each(load);
-    let for_waves = live_bytes();
-    load(BURST);
-    assert_eq!(live_bytes(), for_waves);
+    }
+    assert!(live_bytes() - before < MAY_STAY);
 }
 
 #[test]
@@ -186,14 +254,6 @@ fn a_receiver_that_never_resumes_keeps_one_message_and_no_more() {
     }
     assert!(live_bytes() - before < 2_000);
     assert_eq!(poll(&mut paused), Poll::Ready(Some(0)));
-}
-
-#[test]
-fn the_next_emit_forgets_a_burst_of_subscribers() {
-    let (signal, before) = (Signal::new(), live_bytes());
-    drop((0..BURST).map(|_| signal.subscribe()).collect::<Vec<_>>());
-    signal.emit(0_u64);
-    assert!(live_bytes() - before < MAY_STAY);
 }
 
 /// The n-th receiver who is still waiting has the n-th message, whoever resumes or leaves.

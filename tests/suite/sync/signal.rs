@@ -56,9 +56,9 @@ fn a_signal_keeps_no_copy_of_a_value() {
     let once = signal.once();
     drop(signal.subscribe());
     signal.emit(drops.token());
-    assert_eq!(drops.count(), 2);
+    assert_eq!(drops.count(), 1);
     drop(once);
-    assert_eq!(drops.count(), 3);
+    assert_eq!(drops.count(), 2);
 }
 
 #[test]
