@@ -1,4 +1,4 @@
-//! The scenes: which tasks each has, and what the host does to them.
+//! What a scene is: which tasks it has, and what the host does to them.
 
 /// What a task does, for ever.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -18,7 +18,7 @@ pub enum Profile {
 }
 
 /// The dependencies that the scenes run. The usual `"*"` would leave out cotick, as a member of this workspace.
-const OPTIMISED: [&str; 6] = [
+const DEPENDENCIES: [&str; 6] = [
     "cotick",
     "cotick-release",
     "slab",
@@ -52,9 +52,16 @@ fn build(profile: Profile, on_release: bool) -> Result<PathBuf> {
         Profile::Bench => "--profile=bench",
         Profile::Dev | Profile::DevOptimised => "--profile=dev",
     });
-    if profile == Profile::DevOptimised {
-        cargo
-            .args(OPTIMISED.map(|name| format!("--config=profile.dev.package.{name}.opt-level=3")));
+    if profile != Profile::Bench {
+        // A game has full debug information, which takes a fifth more instructions. This workspace has less.
+        let level = if profile == Profile::Dev { 0 } else { 3 };
+        cargo.arg("--config=profile.dev.package.cotick-benches.debug=true");
+        for name in DEPENDENCIES {
+            cargo.arg(format!("--config=profile.dev.package.{name}.debug=true"));
+            cargo.arg(format!(
+                "--config=profile.dev.package.{name}.opt-level={level}"
+            ));
+        }
     }
     if cfg!(feature = "save") {
         cargo.arg("--features=save");

@@ -49,7 +49,7 @@ A case is a runtime or a variant. Naming no row or no case selects all.
 --size N           give each row N tasks or items
 --beside-release   also measure the latest release. Its figure follows in brackets, if it is another.
                    A figure that is over 15% greater than the release's is bold
---chart FILE.svg   draw the table `runtimes`
+--chart FILE.svg   draw the table `runtimes`. The path starts from benches/
 --here             run one case of one row in this process, for a profiler";
 
 fn tables() -> Vec<Table> {
@@ -80,12 +80,13 @@ fn main() -> ExitCode {
 }
 
 fn run(mut args: Arguments) -> Result {
-    let beside_release = args.contains("--beside-release");
-    let chart: Option<String> = args.opt_value_from_str("--chart")?;
-    let name = args.subcommand()?.unwrap_or("criterion".into());
-    if name == "criterion" {
+    let name = args.subcommand()?.unwrap_or_default();
+    let is_plain = name.is_empty() && args.clone().finish().is_empty();
+    if is_plain || name == "criterion" || statistics::is_child() {
         return statistics::run([compare::runtimes(), messages::table()]);
     }
+    let beside_release = args.contains("--beside-release");
+    let chart: Option<String> = args.opt_value_from_str("--chart")?;
     let Some(mut table) = tables().into_iter().find(|table| table.name == name) else {
         let names: Vec<_> = tables().iter().map(|table| table.name).collect();
         let hint = "those on saving need `--features save`";

@@ -15,6 +15,10 @@ use crate::measure::Table;
 /// Tells a process which case is its own. Each needs a fresh heap, as harness/program.rs explains.
 const CASE: &str = "COTICK_BENCH_CASE";
 
+pub fn is_child() -> bool {
+    env::var_os(CASE).is_some()
+}
+
 pub fn run(tables: [Table; 2]) -> Result {
     let rows = tables.iter().flat_map(|table| &table.rows);
     let timed = rows.filter(|row| !row.title.contains("bytes"));

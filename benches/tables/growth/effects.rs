@@ -77,11 +77,12 @@ pub fn on_family(mut gauge: Gauge, n: u32) -> Sample {
     gauge.read(n * FRAMES)
 }
 
-/// In a chain of n children, each has an owner of its own. All the owners are slowed in one tick, and recover in the
-/// next.
+/// In a chain of n children, each has another owner, which also owns a task outside the chain. All the owners are
+/// slowed in one tick, and recover in the next.
 pub fn on_chain(mut gauge: Gauge, n: u32) -> Sample {
     let mut scheduler = Scheduler::new();
     (0..n).fold(scheduler.spawn(sleeper).id(), |parent, number| {
+        scheduler.task("other").owner(owner(number)).spawn(sleeper);
         let link = scheduler.task("link").child_of(parent);
         link.owner(owner(number)).spawn(sleeper).id()
     });

@@ -39,7 +39,7 @@ const EFFECTS: &[Trial] = &[
     ("family", "each of n descendants of an owner, on which a freeze and a scale begin and end", 1_000, effects::on_family),
     ("clock", "the same on a clock over n sleepers, for the two whole ticks", 10_000, effects::on_clock),
     ("clocks", "each of n clocks under such a clock", 100, effects::on_clocks),
-    ("chain", "each of a chain of n children, whose n owners are slowed and recover", 100, effects::on_chain),
+    ("chain", "each of a chain of n children, whose n owners are slowed and recover", 300, effects::on_chain),
     ("unaffected", "a resume among n, where no effect was ever made", 1_000, effects::unaffected),
     ("bystanders", "the same, beside a stunned enemy", 1_000, effects::bystanders),
     ("recovered", "the same, after all were stunned and slowed", 1_000, effects::recovered),
