@@ -14,6 +14,7 @@ pub const CHANNELS: u32 = 3;
 pub enum Setting {
     /// The program uses nothing that a save does not hold.
     Saveable,
+    Budget(Limit),
     TickLength(Duration),
     MaxDelay(u32),
     MaxChain(u32),

@@ -48,7 +48,7 @@ pub fn check(
         let expected = &unwatched.events[..watched.len().min(unwatched.events.len())];
         differ("before any load", expected, &watched)?;
 
-        let (mut dice, mut at) = (Rng::with_seed(unwatched.events.len() as u64), points.len());
+        let (mut dice, mut at) = (Rng::with_seed(0), points.len());
         for _ in (0..LOADS).filter(|_| !points.is_empty()) {
             at = match dice.bool() {
                 true => at.saturating_sub(dice.usize(1..8)),

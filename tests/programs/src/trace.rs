@@ -135,6 +135,20 @@ fn lines(sign: char, events: &[String]) -> String {
         .collect()
 }
 
+impl Problem {
+    /// The kind, and the first event of each side or else the message.
+    pub fn summary(&self) -> String {
+        let first = |sign| self.details.lines().find(|line| line.starts_with(sign));
+        let lines = match ['-', '+'].map(first) {
+            [None, None] => {
+                Vec::from_iter(self.details.lines().find(|line| !line.starts_with(' ')))
+            }
+            sides => sides.into_iter().flatten().collect(),
+        };
+        format!("{}\n    {}", self.kind, lines.join("\n    "))
+    }
+}
+
 impl Display for Problem {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}:\n{}", self.kind, self.details)

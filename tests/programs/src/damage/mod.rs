@@ -22,7 +22,7 @@ use cotick::save::{LoadError, Save};
 use twox_hash::XxHash64;
 
 use crate::generate;
-use crate::program::{Drive, Program};
+use crate::program::{Drive, Limit, Program};
 use crate::trace::{Problem, record};
 use crate::tree::interpreter::{Game, RENAMING_VERSION, Saved};
 use body::Field;
@@ -119,6 +119,8 @@ pub fn check(input: &[u8]) -> Result<(), Problem> {
             Err(LoadError::TooManyTasks { .. }) => return game.finish(),
             other => _ = other.expect("what was read loads"),
         }
+        let steps = Some(u32::from(destination / 8 % 8)).filter(|steps| *steps != 0);
+        game.step(&Drive::SetBudget(Limit { steps, time: None }).into());
         let reload = |is_new_scheduler| {
             game.look();
             let mut own = game.save();

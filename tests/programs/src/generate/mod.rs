@@ -144,10 +144,6 @@ impl<'a> Author<'a> {
                     .unwrap_or_default(),
             );
         }
-        host.extend(
-            self.maybe(Topic::Budgets, 1, Self::set_budget)
-                .unwrap_or_default(),
-        );
         for round in 0..=self.below(7) {
             host.extend(self.spawn());
             if self.shape == Shape::Crowd && (round == 0 || self.one_in(3)) {

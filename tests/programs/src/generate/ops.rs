@@ -30,7 +30,6 @@ const HOST: &[Choice] = &[
     (Basics, 4, |_| call(Call::Inspect)),
     (Time, 40, |a| drive(Drive::Tick(a.ticks(), Some(a.dt())))),
     (Flushes, 25, |_| drive(Drive::Flush)),
-    (Budgets, 5, |a| a.set_budget()),
     (Resets, 1, |a| [drive(Drive::Clear), a.spawn(), a.spawn()].concat()),
     (Resets, 1, |a| [drive(Drive::Shutdown), a.spawn(), a.spawn()].concat()),
 ];
@@ -39,6 +38,7 @@ const SAVEABLE_HOST: &[Choice] = &[(Patches, 8, |_| drive(Drive::Patch))];
 
 #[rustfmt::skip]
 const UNSAVEABLE_HOST: &[Choice] = &[
+    (Budgets, 5, |a| drive(Drive::SetBudget(a.budget()))),
     (Scripts, 3, |_| drive(Drive::Save)),
     (Scripts, 1, |a| [drive(Drive::Load(a.below(3))), a.spawn()].concat()),
     (Misuse, 10, |a| node(Op::Call(Call::OtherScheduler), [a.nested(3, Author::host_call)])),
@@ -287,16 +287,6 @@ impl Author<'_> {
             self.launch(self.shape == Shape::Saveable, recipe, body.into()),
         ]
         .concat()
-    }
-
-    pub fn set_budget(&mut self) -> Vec<Node> {
-        let scales = if self.shape == Shape::Crowd {
-            [4, 4, 40]
-        } else {
-            [1, 1, 2]
-        };
-        let scale = self.pick(&scales);
-        drive(Drive::SetBudget(self.limit(scale)))
     }
 
     pub fn add_clock(&mut self, slot: u32) -> Vec<Node> {

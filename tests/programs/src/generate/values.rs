@@ -13,6 +13,7 @@ impl Author<'_> {
     pub fn settings(&mut self) -> Vec<Setting> {
         let settings = [
             self.maybe(Time, 2, |a| Setting::TickLength(a.dt())),
+            self.maybe(Budgets, 1, |a| Setting::Budget(a.budget())),
             self.maybe(Budgets, 1, |a| Setting::MaxDelay(a.below(5))),
             self.maybe(Budgets, 1, |a| Setting::ResumeCost(a.work() / 4)),
             self.maybe(Limits, 2, |a| Setting::MaxChain(a.below(5))),
@@ -102,6 +103,14 @@ impl Author<'_> {
             steps: (!self.one_in(4)).then(|| self.below(8 * scale)),
             time: has_time.then(|| Duration::from_micros(100) * self.below(12 * scale)),
         }
+    }
+
+    pub fn budget(&mut self) -> Limit {
+        let scale = match self.shape {
+            Shape::Crowd => self.pick(&[4, 4, 40]),
+            _ => self.pick(&[1, 1, 2]),
+        };
+        self.limit(scale)
     }
 
     pub fn who(&mut self) -> Who {

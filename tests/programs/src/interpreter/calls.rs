@@ -88,7 +88,12 @@ pub fn make(caller: Caller, node: &Node) {
         Call::Handle(what, who) => spawn::use_handle(caller, what, who),
         Call::Sync(what) => sync::call(what),
         Call::Notify(topic, route) => routed!(caller, route, |it| it.notify(topic)),
-        Call::Inspect => describe::everything(&cx).into_iter().for_each(trace::push),
+        Call::Inspect => {
+            let lines = describe::everything(&cx);
+            // Each line counts as a step, or a crowd could spend minutes looking at itself.
+            memory(|memory| memory.steps += lines.len() as u32);
+            lines.into_iter().for_each(trace::push);
+        }
         Call::Read(aim) => read(caller, aim),
         Call::Profiling(is_on) => {
             for entry in cx.profile().entries {
@@ -180,6 +185,7 @@ fn read(caller: Caller, aim: Aim) {
         );
     }
     let snapshot = cx.inspect_of(target);
+    memory(|memory| memory.steps += snapshot.tasks.len() as u32);
     black_box(snapshot.to_string());
     note!(
         "  it means {:?}",

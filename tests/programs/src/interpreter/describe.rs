@@ -46,7 +46,6 @@ pub fn readings(cx: &Ctx, target: Target, task: Option<TaskId>) -> String {
 /// The snapshot, and the readings of every task, clock and owner.
 pub fn everything(cx: &Ctx) -> Vec<String> {
     let snapshot = cx.inspect();
-    std::hint::black_box(snapshot.to_string());
     let mut lines = vec![format!("a snapshot of tick {}", snapshot.tick)];
     for info in &snapshot.tasks {
         lines.push(format!(

@@ -43,6 +43,10 @@ pub fn build(index: usize) {
     }
     for &setting in &stage.program.settings {
         builder = match setting {
+            Setting::Budget(limit) => {
+                stage.homes[index].ledger.budget.set(limit);
+                builder.budget(convert::budget(limit))
+            }
             Setting::TickLength(length) => builder.tick_length(length),
             Setting::MaxDelay(ticks) => builder.max_delay(ticks),
             Setting::MaxChain(links) => builder.max_chain(links),
@@ -92,11 +96,7 @@ pub fn drive(index: usize, drive: Drive) {
         }
         Drive::SetBudget(limit) => {
             let is_set = home.with_scheduler(|it| it.set_budget(convert::budget(limit)));
-            is_set.inspect(|()| memory(|memory| memory.budgets[index] = limit));
-            // Until the next tick a flush has the old budget, which a save does not hold.
-            if stage.program.is_saveable() {
-                tick(index, None, true);
-            }
+            is_set.inspect(|()| ledger.budget.set(limit));
         }
         Drive::Shutdown => {
             let is_done = home.with_scheduler(|it| Frame::for_pass(|world| it.shutdown(world)));
@@ -129,8 +129,8 @@ pub fn drive(index: usize, drive: Drive) {
                 .nth(back as usize)
                 .cloned();
             if let Some(mut saved) = saved {
-                // These go on, or the program might never end.
-                memory(|now| (saved.memory.steps, saved.memory.budgets) = (now.steps, now.budgets));
+                // Or else the program might never end.
+                saved.memory.steps = memory(|memory| memory.steps);
                 let mismatches = load(&saved, false).map(|it| it.expect("its own save loads"));
                 assert_eq!(mismatches.unwrap_or_default(), []);
             }
@@ -214,7 +214,6 @@ pub fn load(saved: &Saved, is_new_scheduler: bool) -> Option<Result<Vec<Mismatch
     stage().has_loaded.set(true);
     home.ledger.forget_ids();
     home.with_scheduler(|scheduler| {
-        scheduler.set_budget(convert::budget(saved.memory.budgets[0]));
         let mismatches = home.ledger.clearing(|| scheduler.load(&saved.save))?;
         std::hint::black_box(Vec::from_iter(mismatches.iter().map(ToString::to_string)));
         Ok(mismatches)

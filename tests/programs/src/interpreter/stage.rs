@@ -16,7 +16,7 @@ use super::foreign::Shelf;
 use super::scripts::Progress;
 use super::sync::Objects;
 use super::traps::{self, Traps};
-use crate::program::{Aim, Block, CLOCKS, Call, Drive, Limit, Op, Program, Site, Who};
+use crate::program::{Aim, Block, CLOCKS, Call, Drive, Op, Program, Site, Who};
 
 /// After so many ops, calls are left out and ordinary tasks stand still. So every program ends.
 pub const MOST_STEPS: u32 = 12_000;
@@ -99,7 +99,6 @@ pub struct Memory {
     /// Of both schedulers, in spawn order. An id is `None` until its spawn returns.
     pub tasks: Vec<Option<TaskId>>,
     pub clocks: [Clock; CLOCKS as usize],
-    pub budgets: [Limit; 2],
     pub steps: u32,
     pub progress: Progress,
     count: u64,

@@ -11,6 +11,7 @@ use worker::Worker;
 
 const COMMAND: &str = "cargo run -p cotick-programs --features release --";
 const DEFAULT_SEEDS: u64 = 1000;
+const MOST_FAILURES: usize = 20;
 
 /// A long run fails if the allowed differences leave less of its events to compare than this.
 const LEAST_SHARE: f64 = 0.6;
@@ -32,9 +33,10 @@ fn main() -> ExitCode {
     ExitCode::from(u8::from(!has_passed))
 }
 
+/// Lists the seeds that fail, and explains the shortest program among them.
 fn run_seeds(count: u64, first: u64) -> bool {
     let (mut worker, mut stops) = (Worker::default(), BTreeMap::new());
-    let (mut events, mut compared) = (0, 0);
+    let (mut events, mut compared, mut failures) = (0, 0, Vec::new());
     for seed in first..first.saturating_add(count) {
         let program = generate::from_seed(seed);
         match worker.compare(&program) {
@@ -45,11 +47,21 @@ fn run_seeds(count: u64, first: u64) -> bool {
                 }
             }
             Err(problem) => {
-                println!("seed {seed} fails. To repeat it: {COMMAND} 1 {seed}");
-                explain(&mut worker, program, problem);
-                return false;
+                println!("seed {seed}: {}", problem.summary());
+                failures.push((seed, program, problem));
+                if failures.len() == MOST_FAILURES {
+                    break;
+                }
             }
         }
+    }
+    let shortest = failures
+        .into_iter()
+        .min_by_key(|(_, program, _)| program.nodes().len());
+    if let Some((seed, program, problem)) = shortest {
+        println!("\nShrinking seed {seed}. To repeat it: {COMMAND} 1 {seed}");
+        explain(&mut worker, program, problem);
+        return false;
     }
     println!(
         "{count} programs agree with the release, in the {compared} of their {events} events that were compared"

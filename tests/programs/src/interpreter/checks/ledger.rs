@@ -11,7 +11,7 @@ use super::super::stage::{Ctx, clock, stage};
 use super::super::traps::{Probe, on_drop};
 use super::super::{each_tick, effects, undos};
 use super::waits::Expected;
-use crate::program::{Recipe, Route, Setting};
+use crate::program::{Limit, Recipe, Route, Setting};
 
 /// More speeds above 1 than this may multiply up to the end of time.
 const MOST_BOOSTS: u32 = 8;
@@ -61,6 +61,8 @@ pub struct Ledger {
     /// How many times it was cleared, loaded or dropped.
     pub era: Cell<u32>,
     pub is_clearing: Cell<bool>,
+    /// Of the next tick.
+    pub budget: Cell<Limit>,
     /// The sum of every tick's game time.
     pub elapsed: Cell<Duration>,
     /// Whether some task's time may have run at another rate than `elapsed`.

@@ -28,10 +28,8 @@ pub fn after_pass(index: usize, report: Report, is_tick: bool) {
     if !is_at_rest() || stage().traps.has_sprung(Site::Stopwatch) {
         return;
     }
-    let (home, is_unlimited) = (
-        home(index),
-        memory(|it| it.budgets[index]) == Limit::default(),
-    );
+    let home = home(index);
+    let is_unlimited = home.ledger.budget.get() == Limit::default();
     home.ledger.may_unpause.set(false);
     endings(index, report.live);
 
