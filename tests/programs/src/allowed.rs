@@ -2,6 +2,9 @@
 //!
 //! The interpreter calls [`meet`] just before a program could show one. The comparison ends there,
 //! but the program runs on, under all of its own checks. A false alarm only shortens a comparison.
+//!
+//! What the manual does not promise at all is kept out of the trace instead: by `describe.rs`, and by
+//! probes that have no name.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,8 +14,8 @@ use crate::trace;
 pub enum Allowed {
     /// `run_until` ticks by the real time that has passed.
     RealTime,
-    /// A trap springs in code that cotick may run when it likes: the stopwatch, or a waker or its
-    /// destructor.
+    /// A trap springs in code that cotick may run when it likes: the stopwatch, a waker, or one of
+    /// the destructors whose order is not promised.
     UnpromisedCallback,
     /// A wait is polled after the task that made it has ended, and some time was paused or scaled.
     /// The release forgets that task's pauses and speed. The wait may instead keep what it had left.

@@ -188,8 +188,8 @@ pub enum Site {
     FailureHook,
     SlowResumeHook,
     Wake,
-    /// The destructor of a waker or a hook.
-    Release,
+    /// The destructor of a waker, a hook, or the closure of an `each_tick` or what that gives.
+    UnorderedDrop,
     Stopwatch,
 }
 

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | 0 | which saveable program to play; with 255, the rest is the body itself |
 //! | 1 | which of its saves to start from |
-//! | 2 | the scheduler to load into: a new one, one with a live scene, or a later version |
+//! | 2 | the scheduler to load into: a new one, one with a live scene, or a later version; and its budget |
 //! | 3 | after which of the host's calls it saves and loads again |
 //! | 4 to 39 | the calls that the host makes after the load |
 //! | the rest | edits, of four bytes each |
@@ -16,7 +16,7 @@
 mod body;
 mod format;
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use cotick::save::{LoadError, Save};
 use twox_hash::XxHash64;
@@ -32,26 +32,18 @@ pub const CHOICES: usize = 40;
 pub const MAX_EDITS: usize = 16;
 
 const HEAD: &[u8] = b"cotick\x01\x00";
-const SCENES: usize = 24;
+const SCENES: usize = 32;
 const CALLS: u32 = 8;
 
-/// Saveable programs, each with the saves before its host's calls.
-static REAL_SAVES: LazyLock<Vec<(Program, Vec<Saved>)>> = LazyLock::new(|| {
-    // Those with the most kinds of ops have the most kinds of fields.
-    let mut programs = Vec::from_iter(
-        (0..500)
-            .map(generate::from_seed)
-            .filter(Program::is_saveable),
-    );
-    programs.sort_by_cached_key(|program| {
-        let text = program.to_string();
-        let words = text.split(|letter: char| !letter.is_alphabetic());
-        std::cmp::Reverse(std::collections::BTreeSet::from_iter(words).len())
-    });
-    programs.into_iter().take(SCENES).map(with_saves).collect()
-});
+/// A saveable program, and the saves before its host's calls.
+type Scene = (Program, Vec<Saved>);
 
-fn with_saves(program: Program) -> (Program, Vec<Saved>) {
+fn scene(number: usize) -> &'static Scene {
+    static MADE: [OnceLock<Scene>; SCENES] = [const { OnceLock::new() }; SCENES];
+    MADE[number].get_or_init(|| with_saves(generate::saveable(number as u64)))
+}
+
+fn with_saves(program: Program) -> Scene {
     let play = || {
         let game = Game::new(&program);
         let saves = program
@@ -79,7 +71,7 @@ pub fn check(input: &[u8]) -> Result<(), Problem> {
     else {
         return Ok(());
     };
-    let (program, saves) = &REAL_SAVES[usize::from(*scene) % SCENES];
+    let (program, saves) = self::scene(usize::from(*scene) % SCENES);
     let real = &saves[usize::from(*moment) % saves.len()];
     let mut fields = fields(&real.save);
     rest.as_chunks()
@@ -164,5 +156,5 @@ fn sealed(body: &[u8]) -> Vec<u8> {
 
 /// Makes the real saves now, so that the first input is not charged with their time and coverage.
 pub fn prepare() {
-    LazyLock::force(&REAL_SAVES);
+    (0..SCENES).for_each(|number| _ = scene(number));
 }

@@ -15,18 +15,25 @@ const EMPHASIS: u32 = 4;
 
 pub fn from_seed(seed: u64) -> Program {
     let mut dice = fastrand::Rng::with_seed(seed);
-    Author::new(&mut std::iter::repeat_with(|| dice.u8(..))).program()
+    Author::new(&mut std::iter::repeat_with(|| dice.u8(..)))
+        .styled()
+        .program()
 }
 
 pub fn from_bytes(bytes: &[u8]) -> Program {
-    Author::new(&mut bytes.iter().copied()).program()
+    Author::new(&mut bytes.iter().copied()).styled().program()
 }
 
-/// So many calls for the host of a saveable program.
+/// A saveable program that has every topic.
+pub(crate) fn saveable(seed: u64) -> Program {
+    let mut dice = fastrand::Rng::with_seed(seed);
+    Author::new(&mut std::iter::repeat_with(|| dice.u8(..))).program()
+}
+
+/// So many calls for the host of a saveable program. None is a patch.
 pub(crate) fn saveable_calls(bytes: &[u8], count: u32) -> Block {
     let mut bytes = bytes.iter().copied();
     let mut author = Author::new(&mut bytes);
-    (author.likings, author.shape) = ([1; TOPICS], Shape::Saveable);
     author.likings[Topic::Patches as usize] = 0;
     author.nested(count, Author::host_call)
 }
@@ -111,18 +118,20 @@ fn act(act: Act) -> Vec<Node> {
 }
 
 impl<'a> Author<'a> {
+    /// It writes saveable programs that have every topic.
     fn new(bytes: &'a mut dyn Iterator<Item = u8>) -> Self {
         Self {
             bytes,
-            likings: [0; TOPICS],
-            shape: Shape::Small,
+            likings: [1; TOPICS],
+            shape: Shape::Saveable,
             depth: 0,
             is_in_script: false,
             labels: 0,
         }
     }
 
-    fn program(mut self) -> Program {
+    /// Lets the first bytes choose the shape and the topics.
+    fn styled(mut self) -> Self {
         self.shape = match self.below(40) {
             0..27 => Shape::Small,
             27..36 => Shape::Saveable,
@@ -135,7 +144,10 @@ impl<'a> Author<'a> {
             self.likings[self.below(TOPICS as u32) as usize] = EMPHASIS;
         }
         self.likings[Topic::Basics as usize] = 1;
+        self
+    }
 
+    fn program(mut self) -> Program {
         let (mut settings, mut host) = (self.settings(), Vec::new());
         settings.extend((self.shape == Shape::Saveable).then_some(Setting::Saveable));
         for slot in 1..CLOCKS {

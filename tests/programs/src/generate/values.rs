@@ -161,7 +161,7 @@ impl Author<'_> {
 
     pub fn trap(&mut self) -> Trap {
         use Site::*;
-        let site = match self.one_in(8) {
+        let site = match self.one_in(6) {
             false => self.pick(&[
                 Drop,
                 Drop,
@@ -174,7 +174,7 @@ impl Author<'_> {
                 FailureHook,
                 SlowResumeHook,
             ]),
-            true => self.pick(&[Wake, Wake, Release, Stopwatch]),
+            true => self.pick(&[Wake, Wake, UnorderedDrop, UnorderedDrop, Stopwatch]),
         };
         Trap {
             site,

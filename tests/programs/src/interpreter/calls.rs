@@ -89,7 +89,7 @@ pub fn make(caller: Caller, node: &Node) {
         Call::Sync(what) => sync::call(what),
         Call::Notify(topic, route) => routed!(caller, route, |it| it.notify(topic)),
         Call::Inspect => {
-            let lines = describe::everything(&cx);
+            let lines = describe::everything(&stage.homes[caller.home]);
             // Each line counts as a step, or a crowd could spend minutes looking at itself.
             memory(|memory| memory.steps += lines.len() as u32);
             lines.into_iter().for_each(trace::push);

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::panic::Location;
 
 use super::cotick::{Clock, Failure, Owner, Priority, Report, Target, TaskId, TaskInfo, WaitKind};
-use super::stage::{Ctx, memory, stage};
+use super::stage::{Ctx, Home, memory, stage};
 use super::traps::PLANNED;
 use crate::program::OWNERS;
 
@@ -44,7 +44,8 @@ pub fn readings(cx: &Ctx, target: Target, task: Option<TaskId>) -> String {
 }
 
 /// The snapshot, and the readings of every task, clock and owner.
-pub fn everything(cx: &Ctx) -> Vec<String> {
+pub fn everything(home: &Home) -> Vec<String> {
+    let cx = &home.cx();
     let snapshot = cx.inspect();
     let mut lines = vec![format!("a snapshot of tick {}", snapshot.tick)];
     for info in &snapshot.tasks {
@@ -55,7 +56,8 @@ pub fn everything(cx: &Ctx) -> Vec<String> {
         ));
     }
     for clock in memory(|memory| memory.clocks) {
-        let time = (cx.now_on(clock), cx.dt_on(clock));
+        // Nothing is promised of the clocks of a scheduler that has been dropped.
+        let time = (!home.ledger.is_dropped.get()).then(|| (cx.now_on(clock), cx.dt_on(clock)));
         lines.push(format!(
             "  {clock:?} {time:?}, {}",
             readings(cx, clock.into(), None)
@@ -94,6 +96,9 @@ fn task(info: &TaskInfo) -> String {
         .waits
         .iter()
         .map(|it| format!(" [{:?}{} {:?}]", it.kind, site(it.made_at), it.left));
+    // The release lists only so many waits that have no deadline.
+    let is_whole = info.waits.iter().filter(|it| it.left.is_none()).count() < 16;
+    let waits = waits.filter(|_| is_whole);
     // Neither list has a promised order.
     let mut lists = Vec::from_iter(effects.chain(waits));
     lists.sort();

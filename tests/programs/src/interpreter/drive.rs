@@ -109,6 +109,7 @@ pub fn drive(index: usize, drive: Drive) {
         }
         Drive::DropScheduler => {
             if let Ok(Some(scheduler)) = home.scheduler.try_borrow_mut().map(|mut it| it.take()) {
+                ledger.is_dropped.set(true);
                 ledger.clearing(|| drop(scheduler));
                 checks::endings(index, 0);
             }

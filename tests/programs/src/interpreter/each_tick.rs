@@ -90,7 +90,7 @@ impl Drop for Closure {
 /// Starts a closure for the running task. Unless it gives `()`, it ends at its last call.
 pub fn start(actor: &Actor, mut calls_left: u32, verdict: Verdict, calls: Block) -> Closure {
     let (caller, cx) = (actor.caller, actor.caller.cx());
-    let (task, probe) = (cx.id(), Probe::new("closure", count()));
+    let (task, probe) = (cx.id(), Probe::new(None, count()));
     let log = Rc::new(Log {
         task,
         probe: probe.number,
@@ -114,10 +114,10 @@ pub fn start(actor: &Actor, mut calls_left: u32, verdict: Verdict, calls: Block)
         Verdict::Unit => Box::pin(cx.each_tick(move |world, dt| _ = step(world, dt))),
         Verdict::Bool => Box::pin(cx.each_tick(step)),
         Verdict::Wide => {
-            let wide = Wide(Probe::new("a wide capture", 0));
+            let wide = Wide(Probe::new(None, 0));
             let found = cx.each_tick(move |world, dt| {
                 let wide = &wide;
-                step(world, dt).then(|| Wide(Probe::new("the find", wide.0.value)))
+                step(world, dt).then(|| Wide(Probe::new(None, wide.0.value)))
             });
             Box::pin(async { _ = found.await })
         }

@@ -95,7 +95,7 @@ impl Game {
 
     /// The snapshot and all readings.
     pub fn look(&self) -> Vec<String> {
-        describe::everything(&home(0).cx())
+        describe::everything(&home(0))
     }
 
     /// Lets time run out, shuts down, and checks that nothing is left behind.

@@ -71,7 +71,7 @@ pub fn spring(site: Site) {
     let Some((caller, calls)) = stage().traps.take_due(site) else {
         return;
     };
-    if matches!(site, Site::Wake | Site::Release | Site::Stopwatch) {
+    if matches!(site, Site::Wake | Site::UnorderedDrop | Site::Stopwatch) {
         allowed::meet(Allowed::UnpromisedCallback);
     }
     note!("a trap springs in {site:?}");
@@ -159,7 +159,7 @@ impl Drop for Probe {
             std::mem::replace(&mut stage().traps.dropped.borrow_mut()[self.number], true);
         assert!(!is_again, "a value was dropped twice");
         let Some(what) = self.what else {
-            return spring(Site::Release);
+            return spring(Site::UnorderedDrop);
         };
         note!("{what} {} is dropped", self.value);
         spring(Site::Drop);

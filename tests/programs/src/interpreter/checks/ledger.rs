@@ -61,6 +61,7 @@ pub struct Ledger {
     /// How many times it was cleared, loaded or dropped.
     pub era: Cell<u32>,
     pub is_clearing: Cell<bool>,
+    pub is_dropped: Cell<bool>,
     /// Of the next tick.
     pub budget: Cell<Limit>,
     /// The sum of every tick's game time.
