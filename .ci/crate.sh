@@ -99,15 +99,19 @@ check_audit() {
         --quiet --skip scale:: --skip allocations:: --skip allocate_nothing
 }
 
-# Valgrind makes a test 50 times as slow. So the property tests try fewer inputs, and the tests that only
-# repeat the others' paths many thousands of times are left out.
-check_leaks() {
+# Takes the arguments of `cargo test`.
+under_valgrind() {
     need_program valgrind valgrind
     local runner='["valgrind", "--quiet", "--error-exitcode=1", "--leak-check=full",
         "--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=definite,indirect"]'
+    RUST_BACKTRACE=0 cargo test --locked --config "target.'cfg(all())'.runner = $runner" "$@"
+}
+
+# Valgrind makes a test 50 times as slow. So the property tests try fewer inputs, and the tests that only
+# repeat the others' paths many thousands of times are left out.
+check_leaks() {
     local repeats=(scale:: a_deep_chain_is_drawn steady_waves_of_families each_of_900_ticks after_100_000_ticks)
-    PROPTEST_CASES=32 RUST_BACKTRACE=0 cargo test --locked -p cotick --all-features --tests \
-        --config "target.'cfg(all())'.runner = $runner" -- --quiet "${repeats[@]/#/--skip=}"
+    PROPTEST_CASES=32 under_valgrind -p cotick --all-features --tests -- --quiet "${repeats[@]/#/--skip=}"
 }
 
 check_loom() {

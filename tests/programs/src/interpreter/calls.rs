@@ -88,8 +88,10 @@ pub fn make(caller: Caller, node: &Node) {
         Call::Handle(what, who) => spawn::use_handle(caller, what, who),
         Call::Sync(what) => sync::call(what),
         Call::Notify(topic, route) => routed!(caller, route, |it| it.notify(topic)),
+        // Nothing is promised of what a scheduler reads as once it has been dropped.
+        Call::Inspect | Call::Read(_) if ledger.is_dropped.get() => _ = describe::everything(&cx),
         Call::Inspect => {
-            let lines = describe::everything(&stage.homes[caller.home]);
+            let lines = describe::everything(&cx);
             // Each line counts as a step, or a crowd could spend minutes looking at itself.
             memory(|memory| memory.steps += lines.len() as u32);
             lines.into_iter().for_each(trace::push);

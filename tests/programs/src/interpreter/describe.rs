@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::panic::Location;
 
 use super::cotick::{Clock, Failure, Owner, Priority, Report, Target, TaskId, TaskInfo, WaitKind};
-use super::stage::{Ctx, Home, memory, stage};
+use super::stage::{Ctx, memory, stage};
 use super::traps::PLANNED;
 use crate::program::OWNERS;
 
@@ -44,8 +44,7 @@ pub fn readings(cx: &Ctx, target: Target, task: Option<TaskId>) -> String {
 }
 
 /// The snapshot, and the readings of every task, clock and owner.
-pub fn everything(home: &Home) -> Vec<String> {
-    let cx = &home.cx();
+pub fn everything(cx: &Ctx) -> Vec<String> {
     let snapshot = cx.inspect();
     let mut lines = vec![format!("a snapshot of tick {}", snapshot.tick)];
     for info in &snapshot.tasks {
@@ -56,8 +55,7 @@ pub fn everything(home: &Home) -> Vec<String> {
         ));
     }
     for clock in memory(|memory| memory.clocks) {
-        // Nothing is promised of the clocks of a scheduler that has been dropped.
-        let time = (!home.ledger.is_dropped.get()).then(|| (cx.now_on(clock), cx.dt_on(clock)));
+        let time = (cx.now_on(clock), cx.dt_on(clock));
         lines.push(format!(
             "  {clock:?} {time:?}, {}",
             readings(cx, clock.into(), None)

@@ -95,7 +95,7 @@ impl Game {
 
     /// The snapshot and all readings.
     pub fn look(&self) -> Vec<String> {
-        describe::everything(&home(0))
+        describe::everything(&home(0).cx())
     }
 
     /// Lets time run out, shuts down, and checks that nothing is left behind.
