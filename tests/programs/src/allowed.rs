@@ -14,8 +14,8 @@ use crate::trace;
 pub enum Allowed {
     /// `run_until` ticks by the real time that has passed.
     RealTime,
-    /// A trap springs in code that cotick may run when it likes: the stopwatch, a waker, or one of
-    /// the destructors whose order is not promised.
+    /// A trap springs in code that cotick may run when it likes: the stopwatch, a waker, or the
+    /// destructor or `clone` of a probe that has no name.
     UnpromisedCallback,
     /// A wait is polled after the task that made it has ended, and some time was paused or scaled.
     /// The release forgets that task's pauses and speed. The wait may instead keep what it had left.

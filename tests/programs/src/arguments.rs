@@ -178,6 +178,7 @@ pub struct Trap {
 pub enum Site {
     /// The destructor of a capture, an outcome, a message or a panic's payload.
     Drop,
+    /// The `clone` of a restarting task's closure, or of a watch's value.
     Clone,
     /// The `Display` of a task's error.
     Display,
@@ -188,8 +189,9 @@ pub enum Site {
     FailureHook,
     SlowResumeHook,
     Wake,
-    /// The destructor of a waker, a hook, or the closure of an `each_tick` or what that gives.
-    UnorderedDrop,
+    /// A destructor or a `clone` whose time is not promised: of a waker, a hook, what a signal emits,
+    /// the closure of an `each_tick`, or what that gives.
+    Unpromised,
     Stopwatch,
 }
 

@@ -174,7 +174,7 @@ impl Author<'_> {
                 FailureHook,
                 SlowResumeHook,
             ]),
-            true => self.pick(&[Wake, Wake, UnorderedDrop, UnorderedDrop, Stopwatch]),
+            true => self.pick(&[Wake, Wake, Unpromised, Unpromised, Unpromised, Stopwatch]),
         };
         Trap {
             site,

@@ -105,7 +105,7 @@ pub fn call(call: SyncCall) {
     let objects = &stage().sync;
     let channel = |number: u32| &objects.channels[number as usize];
     match call {
-        SyncCall::Emit => objects.signal().emit(message()),
+        SyncCall::Emit => objects.signal().emit(Probe::new(None, count())),
         SyncCall::RenewSignal => drop(objects.signal.take()),
         SyncCall::SetWatch => {
             objects.sets.update(|sets| sets + 1);

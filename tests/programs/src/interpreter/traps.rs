@@ -71,7 +71,7 @@ pub fn spring(site: Site) {
     let Some((caller, calls)) = stage().traps.take_due(site) else {
         return;
     };
-    if matches!(site, Site::Wake | Site::UnorderedDrop | Site::Stopwatch) {
+    if matches!(site, Site::Wake | Site::Unpromised | Site::Stopwatch) {
         allowed::meet(Allowed::UnpromisedCallback);
     }
     note!("a trap springs in {site:?}");
@@ -121,7 +121,7 @@ pub fn on_drop(act: impl FnOnce()) -> impl Sized {
 /// A value that must be dropped exactly once. It holds no memory, which a panic could leak.
 pub struct Probe {
     pub number: usize,
-    /// `None` if the time of its drop is not promised, and so is not traced.
+    /// `None` if it is not promised when it is cloned and dropped. Then that is not traced.
     what: Option<&'static str>,
     pub value: u64,
 }
@@ -141,7 +141,7 @@ impl Probe {
 
 impl Clone for Probe {
     fn clone(&self) -> Self {
-        spring(Site::Clone);
+        spring(self.what.map_or(Site::Unpromised, |_| Site::Clone));
         Self::new(self.what, self.value)
     }
 }
@@ -159,7 +159,7 @@ impl Drop for Probe {
             std::mem::replace(&mut stage().traps.dropped.borrow_mut()[self.number], true);
         assert!(!is_again, "a value was dropped twice");
         let Some(what) = self.what else {
-            return spring(Site::UnorderedDrop);
+            return spring(Site::Unpromised);
         };
         note!("{what} {} is dropped", self.value);
         spring(Site::Drop);
