@@ -99,12 +99,12 @@ check_audit() {
         --quiet --skip scale:: --skip allocations:: --skip allocate_nothing
 }
 
-# Takes the arguments of `cargo test`.
+# Takes the arguments of `cargo test`. Valgrind runs one thread at a time, so more would gain nothing.
 under_valgrind() {
     need_program valgrind valgrind
     local runner='["valgrind", "--quiet", "--error-exitcode=1", "--leak-check=full",
         "--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=definite,indirect"]'
-    RUST_BACKTRACE=0 cargo test --locked --config "target.'cfg(all())'.runner = $runner" "$@"
+    RUST_TEST_THREADS=1 RUST_BACKTRACE=0 cargo test --locked --config "target.'cfg(all())'.runner = $runner" "$@"
 }
 
 # Valgrind makes a test 50 times as slow. So the property tests try fewer inputs, and the tests that only
