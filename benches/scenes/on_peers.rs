@@ -51,7 +51,7 @@ fn step(amount: u32) {
 
 #[inline]
 fn sighting<P: Peer>(due: u32) -> impl Future + Unpin {
-    P::until(move || frame() >= due)
+    P::until(move || FRAME.load(Relaxed) >= due)
 }
 
 #[inline]

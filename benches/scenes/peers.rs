@@ -14,15 +14,6 @@ use crate::workloads::runtimes::timer::{TimerCx, wake_after};
 use crate::workloads::runtimes::tokio::Tokio;
 use crate::workloads::runtimes::{Cx, Runtime};
 
-/// Ends once `is_ready` says so.
-#[inline]
-fn when(mut is_ready: impl FnMut(&Waker) -> bool + Unpin) -> impl Future + Unpin {
-    poll_fn(move |context| match is_ready(context.waker()) {
-        true => Poll::Ready(()),
-        false => Poll::Pending,
-    })
-}
-
 static KORYTO_EMITS: [AtomicU32; SIGNALS] = [const { AtomicU32::new(0) }; SIGNALS];
 
 /// It polls every task in every frame, so a wait counts polls, and a signal is a counter.
@@ -57,7 +48,7 @@ impl Peer for Koryto {
     #[inline]
     fn wait(frames: u32) -> impl Future + Unpin {
         let mut polls = frames + 1;
-        when(move |_| {
+        Self::until(move || {
             polls -= 1;
             polls == 0
         })
@@ -65,15 +56,27 @@ impl Peer for Koryto {
 
     #[inline]
     fn until(mut condition: impl FnMut() -> bool + Unpin) -> impl Future + Unpin {
-        when(move |_| condition())
+        poll_fn(move |_| match condition() {
+            true => Poll::Ready(()),
+            false => Poll::Pending,
+        })
     }
 
     #[inline]
     fn listen(signal: usize) -> impl Future + Unpin {
         let emits = &KORYTO_EMITS[signal];
         let heard = emits.load(Relaxed);
-        when(move |_| emits.load(Relaxed) != heard)
+        Self::until(move || emits.load(Relaxed) != heard)
     }
+}
+
+/// Ends once `is_ready` says so.
+#[inline]
+fn when(mut is_ready: impl FnMut(&Waker) -> bool + Unpin) -> impl Future + Unpin {
+    poll_fn(move |context| match is_ready(context.waker()) {
+        true => Poll::Ready(()),
+        false => Poll::Pending,
+    })
 }
 
 thread_local! {
