@@ -92,11 +92,14 @@ check_light() {
 }
 
 # The audit walks every task after every pass, which takes too long for the `scale` tests. It also
-# allocates, so the tests that count allocations are left out.
+# allocates, so the tests that count allocations or bytes are left out. Under the audit each task is an
+# allocation of its own, so this is where valgrind can see one that is used after it was freed.
 check_audit() {
     export RUSTC_WORKSPACE_WRAPPER=$PWD/.ci/with-audit
-    cargo test --locked -p cotick --all-features --test suite --test saving -- \
-        --quiet --skip scale:: --skip allocations:: --skip allocate_nothing
+    local counting=(scale:: allocations:: memory:: allocate_nothing ever_new_names only_the_newest_events)
+    local tests=(-p cotick --all-features --test suite --test saving -- --quiet "${counting[@]/#/--skip=}")
+    cargo test --locked "${tests[@]}"
+    under_valgrind "${tests[@]}" soundness:: handover:: wakers:: each_tick:: loading::
 }
 
 # Takes the arguments of `cargo test`. Valgrind runs one thread at a time, so more would gain nothing.

@@ -88,6 +88,9 @@
 
 mod core;
 pub mod coroutine;
+mod each_tick;
+mod effects;
+mod extensions;
 mod flow;
 mod hint;
 #[cfg(feature = "save")]
@@ -106,20 +109,19 @@ mod time;
 mod values;
 
 pub use self::core::{Borrowed, Lend, WorldType};
+pub use effects::{EffectInfo, TimeEffect};
 pub use flow::{Arms, first_of};
 pub use flow::{
     Backoff, Rhythm, Slice, TimedOut, Tween, Wait, Winner, join, join_all, race, race_all,
 };
 pub use flow::{Callback, NoReply, Reply, callback};
-pub use inspect::{
-    EffectInfo, Profile, ProfileEntry, SlowResume, Snapshot, TaskInfo, Timeline, WaitInfo,
-};
+pub use inspect::{Profile, ProfileEntry, Snapshot, TaskInfo, Timeline, WaitInfo};
 #[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
 pub use scheduler::Stopped;
 pub use scheduler::{Scheduler, SchedulerBuilder};
-pub use task::{CancelGuard, Ctx, Remote, RemoteTaskBuilder, Task, TaskBuilder, TimeEffect, Undo};
+pub use task::{CancelGuard, Ctx, Remote, RemoteTaskBuilder, Task, TaskBuilder, Undo};
 pub use time::{Span, secs};
 pub use values::{
-    Budget, Clock, Failure, Outcome, Owner, Priority, Progress, Report, Status, Target, TaskError,
-    TaskId, TaskResult, WaitKind,
+    Budget, Clock, Failure, Outcome, Owner, Priority, Progress, Report, SlowResume, Status, Target,
+    TaskError, TaskId, TaskResult, WaitKind,
 };

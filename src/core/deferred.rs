@@ -1,200 +1,163 @@
-//! User code that the bookkeeping has put off: futures to drop, wakers to call, undos to run, failures
-//! for the hook to see, and a panic that is on its way out.
+//! User code that has to wait until the bookkeeping is done: destructors, wakers and undos.
 //!
-//! Invariant: whoever adds work hears of it through [`take_news`](Deferred::take_news). The work is run
-//! from one loop, never from inside itself, so no chain of it can overflow the stack.
+//! Every call that may have deferred something ends with [`run_if_any`]. One loop does all the work, also
+//! what that work defers in turn, so nothing recurses over tasks.
+//!
+//! None of it runs while the world is lent to a `with`. The end of that loan runs it.
 
-use std::any::Any;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::task::Waker;
 
-use super::body::BoxedBody;
-use super::closures::{Seat, SeatChange};
-use crate::store::trim::{Demand, Trim, trim_buffer};
-use crate::values::{Failure, Identity};
+use super::task::{TaskCell, TaskRef, end};
+use super::{Core, failures};
+use crate::extensions;
+use crate::store::trim::{Buffer, Trim};
 
-pub(crate) type Payload = Box<dyn Any + Send>;
-
-pub(crate) type UndoJob = Box<dyn Undoing>;
-
-pub(crate) trait Undoing {
-    /// Runs the undo if it is armed, and else drops it. It catches its own panics.
+/// An undo that has been dropped, and needs the world.
+pub(crate) trait UndoJob: std::any::Any {
+    /// If it is not armed, it is only dropped. It contains its own panics.
     fn run(self: Box<Self>, is_armed: bool);
 
-    /// The undo as data, or else whose it is.
-    #[cfg(feature = "save")]
-    fn image(&self) -> Result<crate::image::UndoImage, Identity>;
+    /// The task that made it.
+    fn identity(&self) -> &crate::values::Identity;
 }
 
-pub(super) enum Work {
-    /// Drops what is left of a task that has ended.
-    Bury(u32),
-    /// Drops the closure of a refused spawn. It is rare, and boxed to keep the common work small.
-    Refuse(Box<(BoxedBody, Identity)>),
-    /// Calls another library's waker, for a wait of the task with this slot and number.
-    Wake(Waker, u32, u64),
-    /// Changes the seat of a closure of the task with this slot and number.
-    Seat(Seat, SeatChange, u32, u64),
-}
-
-/// A queue that gives back its memory.
-struct Backlog<T>(VecDeque<T>, Demand);
-
-impl<T> Default for Backlog<T> {
-    fn default() -> Self {
-        Self(VecDeque::new(), Demand::default())
-    }
-}
-
-impl<T> Backlog<T> {
-    #[inline]
-    fn push(&mut self, item: T) {
-        self.0.push_back(item);
-        self.1.note(self.0.len());
-    }
-
-    fn trim(&mut self, trim: &Trim) {
-        trim_buffer!(trim, self.1, self.0);
-    }
+pub(crate) enum Work {
+    /// Drop what is left of a task that has ended.
+    Drop(TaskRef),
+    /// Call a waker. If it panics, that is a failure of the task's.
+    Wake(Waker, TaskRef),
+    Extension(extensions::Work),
 }
 
 #[derive(Default)]
 pub(super) struct Deferred {
-    work: Backlog<Work>,
-    /// These need the world, and so may have to wait for the next pass.
-    undos: Backlog<UndoJob>,
-    failures: Backlog<Failure>,
-    /// It leaves the pass once the books are in order.
-    escaping: Option<Payload>,
-    has_news: bool,
-    /// Whether the loop over `work` is running further up the stack.
-    is_busy: bool,
+    /// A task to drop before all of `work`. Most calls end only one, and this spares them the queue.
+    first: TaskCell,
+    work: RefCell<Buffer<VecDeque<Work>>>,
+    undos: RefCell<Buffer<VecDeque<Box<dyn UndoJob>>>>,
+    /// Work was added since [`run_if_any`] last looked.
+    has_news: Cell<bool>,
+    /// The loop over `work` is further up the stack.
+    is_busy: Cell<bool>,
 }
 
 impl Deferred {
     #[inline]
-    pub fn push(&mut self, work: Work) {
-        self.work.push(work);
-        self.has_news = true;
-    }
-
-    pub fn push_undo(&mut self, undo: UndoJob) {
-        self.undos.push(undo);
-        self.has_news = true;
-    }
-
-    pub fn push_failure(&mut self, failure: Failure) {
-        self.failures.push(failure);
-    }
-
-    /// Whether work or an undo was added since the last call.
-    #[inline(always)]
-    pub fn take_news(&mut self) -> bool {
-        let has_news = self.has_news;
-        self.has_news = false;
-        has_news
+    pub fn has_any(&self) -> bool {
+        self.has_work() || !self.undos.borrow_mut().is_empty()
     }
 
     #[inline]
-    pub fn pop(&mut self) -> Option<Work> {
-        self.work.0.pop_front()
+    fn has_work(&self) -> bool {
+        !self.first.is_empty() || !self.work.borrow_mut().is_empty()
+    }
+
+    /// Gives what it was before. A pass that a destructor starts must not wait for the loop that runs
+    /// that destructor.
+    #[inline]
+    pub fn set_busy(&self, is_busy: bool) -> bool {
+        self.is_busy.replace(is_busy)
     }
 
     #[inline]
-    pub fn pop_undo(&mut self) -> Option<UndoJob> {
-        self.undos.0.pop_front()
+    fn pop_undo(&self) -> Option<Box<dyn UndoJob>> {
+        self.undos.borrow_mut().pop_front()
     }
 
-    pub fn pop_failure(&mut self) -> Option<Failure> {
-        self.failures.0.pop_front()
+    pub fn trim(&self, trim: &Trim) {
+        self.work.borrow_mut().trim(trim);
+        self.undos.borrow_mut().trim(trim);
     }
+}
 
-    #[inline(always)]
-    pub fn has_work(&self) -> bool {
-        !self.work.0.is_empty()
+#[inline(never)]
+pub(crate) fn add(core: &Core, work: Work) {
+    let queue = &mut *core.deferred.work.borrow_mut();
+    queue.push_back(work);
+    queue.note_use();
+    core.deferred.has_news.set(true);
+    core.pass.set_interrupted(true);
+}
+
+/// Has what is left of a task dropped, which has ended.
+#[inline]
+pub(super) fn drop_task(core: &Core, task: TaskRef) {
+    if core.deferred.has_work() {
+        return add(core, Work::Drop(task));
     }
+    core.deferred.first.put(task);
+    core.deferred.has_news.set(true);
+    core.pass.set_interrupted(true);
+}
 
-    #[inline(always)]
-    pub fn has_undos(&self) -> bool {
-        !self.undos.0.is_empty()
+#[inline(always)]
+pub(crate) fn run_if_any(core: &Core) {
+    if core.deferred.has_news.get() {
+        run(core);
     }
+}
 
-    #[inline(always)]
-    pub fn has_failures(&self) -> bool {
-        !self.failures.0.is_empty()
+/// Runs the undos if the world is at hand, and then the other work.
+#[inline(never)]
+pub(crate) fn run(core: &Core) {
+    let deferred = &core.deferred;
+    deferred.has_news.set(false);
+    if !core.lender.allows_deferred() {
+        return;
     }
-
-    /// Whether work that was added now would be the next to run.
-    #[inline(always)]
-    pub fn is_idle(&self) -> bool {
-        !self.is_busy && !self.has_work()
+    while core.lender.is_at_hand()
+        && let Some(undo) = deferred.pop_undo()
+    {
+        undo.run(true);
     }
-
-    /// Says whether the loop over the work is running, and gives what was said before.
-    #[inline(always)]
-    pub fn set_busy(&mut self, is_busy: bool) -> bool {
-        std::mem::replace(&mut self.is_busy, is_busy)
+    if deferred.set_busy(true) {
+        return;
     }
-
-    #[inline(always)]
-    pub fn is_escaping(&self) -> bool {
-        self.escaping.is_some()
-    }
-
-    /// Only the first panic can escape. Any other is given back.
-    pub fn escape(&mut self, payload: Payload) -> Option<Payload> {
-        if self.is_escaping() {
-            return Some(payload);
+    core.current.detached(|| {
+        while deferred.has_work() {
+            match deferred.first.take() {
+                Some(task) => end::drop_ended(&task),
+                None => run_queued(deferred),
+            }
         }
-        self.escaping.replace(payload)
-    }
+    });
+    deferred.set_busy(false);
+}
 
-    #[inline]
-    pub fn take_escaping(&mut self) -> Option<Payload> {
-        self.escaping.take()
-    }
-
-    pub fn trim(&mut self, trim: &Trim) {
-        self.work.trim(trim);
-        self.undos.trim(trim);
-        self.failures.trim(trim);
+#[inline(never)]
+fn run_queued(deferred: &Deferred) {
+    let work = deferred.work.borrow_mut().pop_front();
+    match work {
+        Some(Work::Drop(task)) => end::drop_ended(&task),
+        Some(Work::Wake(waker, task)) => failures::guard(&task, || waker.wake()),
+        Some(Work::Extension(work)) => work.run(),
+        None => {}
     }
 }
 
-#[cfg(feature = "save")]
-impl Deferred {
-    pub fn undos(&self) -> impl Iterator<Item = &UndoJob> {
-        self.undos.0.iter()
+/// Runs an undo that was made in `era`, now or as soon as the world is at hand.
+pub(crate) fn run_undo(core: &Core, era: u64, undo: Box<dyn UndoJob>) {
+    if era != core.inbox.era() {
+        return undo.run(false);
     }
+    let mut undos = core.deferred.undos.borrow_mut();
+    undos.push_back(undo);
+    undos.note_use();
+    drop(undos);
+    core.pass.set_interrupted(true);
+    run(core);
+}
 
-    pub fn failures(&self) -> impl Iterator<Item = &Failure> {
-        self.failures.0.iter()
+/// Drops the undos that wait for the world, without running them.
+pub(crate) fn discard_undos(core: &Core) {
+    while let Some(undo) = core.deferred.pop_undo() {
+        undo.run(false);
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn news_is_told_once_and_work_comes_in_order() {
-        let mut deferred = Deferred::default();
-        [5, 3]
-            .into_iter()
-            .for_each(|task| deferred.push(Work::Bury(task)));
-        assert_eq!([(); 2].map(|()| deferred.take_news()), [true, false]);
-        assert!(matches!(deferred.pop(), Some(Work::Bury(5))) && !deferred.is_idle());
-        assert!(matches!(deferred.pop(), Some(Work::Bury(3))) && deferred.is_idle());
-    }
-
-    #[test]
-    fn the_first_panic_escapes() {
-        let mut deferred = Deferred::default();
-        let number = |payload: Option<Payload>| payload.map(|it| *it.downcast::<u8>().unwrap());
-        assert_eq!(
-            [1_u8, 2].map(|it| number(deferred.escape(Box::new(it)))),
-            [None, Some(2)]
-        );
-        assert_eq!(number(deferred.take_escaping()), Some(1));
-    }
+/// Shows `visit` the undos that wait for the world, in order.
+pub(crate) fn map_undos<T>(core: &Core, mut visit: impl FnMut(&dyn UndoJob) -> T) -> Vec<T> {
+    (core.deferred.undos.borrow().iter().map(|it| visit(&**it))).collect()
 }

@@ -1,167 +1,298 @@
-//! The scheduler's state, and every change to it. It does not depend on the world's type.
+//! The scheduler's state, and every change to it.
 //!
-//! [`State`] is a list of parts. Each keeps its fields to itself, knows nothing of the whole, and runs
-//! no user code. Two thin layers join them: `books` moves a task from one stage to the next, and the
-//! methods of [`Core`] in `driver` and `calls` run user code in between.
+//! | Folder or file | Job |
+//! |---|---|
+//! | [`task`] | a task's one allocation; how tasks begin and end; owners, parents and children |
+//! | [`wait`] | what a task waits for, how it falls asleep, and how it is woken |
+//! | [`time`] | clocks, and the pause and speed of single tasks |
+//! | [`run`] | the lists of tasks that are ready, the budget, and the loop that resumes them |
+//! | [`control`] | cancel, pause and the like, by task, owner or clock |
+//! | [`deferred`], [`failures`] | user code that has to wait, and what happens when it fails |
+//! | [`inbox`] | all that another thread touches: queued calls and wakers |
+//! | [`world`] | lends the world to tasks |
 //!
-//! One rule keeps it safe to call back in: **bookkeeping first, user code after**. The state is never
-//! borrowed while a future, destructor, waker, undo, hook or stopwatch runs. Bookkeeping that would have
-//! to run one defers it, and [`Core::change`] runs it afterwards.
+//! [`Core`] only holds the parts. A part keeps its fields to itself, and a change that spans several
+//! parts is a plain function. Effects, `each_tick`, inspection and saving are built on top, and the core
+//! reaches them only through [`crate::extensions`].
+//!
+//! **Bookkeeping first, user code after.** Futures, destructors, wakers, undos and hooks may all call
+//! back in, or panic. So no `RefCell` here is borrowed, and no change is half made, while one runs.
+//! Bookkeeping that would have to run user code defers it.
 
-// The parts.
-mod budget;
-mod clocks;
-mod closures;
+#![cfg_attr(
+    not(feature = "save"),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "only saving uses some of what the core offers"
+    )
+)]
+
+#[cfg(cotick_audit)]
+mod audit;
 mod config;
-mod current;
-mod deferred;
-mod effects;
-mod family;
-mod marks;
-mod observer;
-mod queue;
-mod remote;
+pub(crate) mod control;
+pub(crate) mod deferred;
+pub(crate) mod failures;
+pub(crate) mod inbox;
+pub(crate) mod readings;
+pub(crate) mod rewind;
 mod rng;
-mod tasks;
-#[cfg(feature = "save")]
-mod topics;
-mod waits;
-
-// What joins them.
-mod books;
-mod calls;
-mod driver;
-#[cfg(feature = "save")]
-mod saving;
-
-// The safe interfaces to unsafe code.
-mod body;
-mod cell;
+pub(crate) mod run;
+pub(crate) mod task;
+pub(crate) mod time;
+pub(crate) mod wait;
 mod world;
 
-#[cfg(all(test, loom))]
-mod loom_tests;
-
 use std::any::TypeId;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
-pub(crate) use body::{Body, BoxedBody};
-pub(crate) use books::Options;
-pub(crate) use calls::{Anchor, Closure, Deadline, Ended, Lasting, Mark, Spawned, Ticker};
-pub(crate) use config::Config;
-pub(crate) use current::Carry;
-pub(crate) use deferred::{UndoJob, Undoing};
-pub(crate) use driver::active;
-pub(crate) use remote::{Action, Inbox, Lease};
+pub(crate) use config::{Config, Registered};
+pub(crate) use control::Action;
+pub(crate) use inbox::Inbox;
+pub(crate) use inbox::active::active;
+pub(crate) use task::{Options, Running, TaskRef};
+pub(crate) use wait::{Carry, Deadline, Ticker};
 pub(crate) use world::Typed;
 pub use world::{Borrowed, Lend, WorldType};
-#[cfg(feature = "save")]
-pub(crate) use {
-    body::Step,
-    config::Registered,
-    saving::{Blocker, Capture, Restore, Review, Saveable, Stay, Subject, Subscription},
-};
 
-/// Whether shortcuts are taken. Each stands beside a general path, and is tested against it by a build
-/// that takes none.
-const SHORTCUTS: bool = !cfg!(cotick_general);
+use crate::extensions::Extensions;
+use crate::store::NONE;
+use crate::store::trim::Trim;
+use crate::time::Unit;
+use crate::values::{Budget, TaskId};
 
-/// What a scheduler, its contexts, its handles and its waits share.
+/// One scheduler. Its clocks hold it, and its tasks hold their clocks, so it outlives both.
 pub(crate) struct Core {
-    state: cell::StateCell,
     lender: world::Lender,
-    config: Config,
-    inbox: Arc<Inbox>,
-    /// The scheduler in whose pass this one's is running.
-    outer: driver::Link,
-}
+    current: task::Current,
+    pass: run::Pass,
 
-struct State {
-    current: current::Current,
-    tasks: tasks::Tasks,
-    family: family::Family,
-    clocks: clocks::Clocks,
-    effects: effects::Effects,
-    waits: waits::Waits,
-    marks: marks::Marks,
-    closures: closures::Closures,
-    queue: queue::Queue,
-    #[cfg(feature = "save")]
-    topics: topics::Topics,
-    /// The numbers of the tasks that are, as `saving/queued.rs` says.
-    #[cfg(feature = "save")]
-    provisional: std::collections::BTreeSet<u64>,
-    wakers: remote::Wakers,
+    tasks: task::Tasks,
+    family: RefCell<task::Family>,
+    awaiters: RefCell<task::Awaiters>,
+    clocks: time::Clocks,
+    pooled_notes: RefCell<wait::PooledNotes>,
+
+    lanes: run::Lanes,
+    /// The tasks that are ready, and kept out of line until the next tick.
+    put_off: run::Parked,
+    budget: RefCell<run::Meter>,
+
     deferred: deferred::Deferred,
-    budget: budget::Meter,
-    observer: observer::Observer,
-    rng: rng::Rng,
-    pass: books::Pass,
+    failures: failures::Failures,
+
+    inbox: Arc<Inbox>,
+    wakers: RefCell<inbox::Wakers>,
+    /// The numbers of the queued spawns that were admitted early, and that the next pass may refuse.
+    unconfirmed: inbox::Unconfirmed,
+    /// While it is in a pass, the scheduler whose task has started that pass, if any.
+    outer: RefCell<Option<Rc<Core>>>,
+    copy: Cell<inbox::CrateCopy>,
+
+    rng: RefCell<rng::Rng>,
+    config: Config,
+    pub extensions: Extensions,
 }
 
 impl Core {
-    fn new(config: Config, world: TypeId) -> Self {
-        let inbox = Inbox::new();
-        #[cfg(feature = "save")]
-        let inbox = inbox.with_scripts(config.registered.as_ref().map_or(&[], |it| &it.scripts));
-        let inbox = Arc::new(inbox);
-        let state = State {
-            current: Default::default(),
-            tasks: tasks::Tasks::new(inbox.id_space()),
-            family: Default::default(),
-            clocks: clocks::Clocks::new(),
-            effects: Default::default(),
-            waits: Default::default(),
-            marks: Default::default(),
-            closures: Default::default(),
-            queue: queue::Queue::new(config.max_chain),
-            #[cfg(feature = "save")]
-            topics: Default::default(),
-            #[cfg(feature = "save")]
-            provisional: Default::default(),
-            wakers: remote::Wakers::new(inbox.clone()),
-            deferred: Default::default(),
-            budget: budget::Meter::new(config.budget, config.max_delay),
-            observer: Default::default(),
-            rng: rng::Rng::new(config.seed),
-            pass: Default::default(),
-        };
-        Self {
-            state: cell::StateCell::new(state),
+    fn new(config: Config, world: TypeId) -> Rc<Self> {
+        let scripts = config.registered.as_ref().map(|it| &it.scripts[..]);
+        let core = Rc::new(Self {
             lender: world::Lender::new(world),
+            current: Default::default(),
+            pass: Default::default(),
+            tasks: Default::default(),
+            family: Default::default(),
+            awaiters: Default::default(),
+            clocks: Default::default(),
+            pooled_notes: Default::default(),
+            lanes: Default::default(),
+            put_off: Default::default(),
+            budget: run::Meter::new(config.budget, config.max_delay).into(),
+            deferred: Default::default(),
+            failures: Default::default(),
+            inbox: Arc::new(Inbox::new(scripts.unwrap_or_default())),
+            wakers: Default::default(),
+            unconfirmed: Default::default(),
+            outer: Default::default(),
+            copy: Default::default(),
+            rng: rng::Rng::new(config.seed).into(),
             config,
-            inbox,
-            outer: RefCell::default(),
-        }
+            extensions: Default::default(),
+        });
+        core.clocks.add(&core, None);
+        core
     }
 
-    /// The state, for a look, or for a change that makes no task ready and defers no user code.
-    #[inline(always)]
-    fn state(&self) -> cell::Guard<'_> {
-        self.state.borrow()
-    }
-
-    /// Makes any change, and then runs the user code that it deferred. The run loop takes nothing for
-    /// granted after a resume in which this was called.
-    #[inline(always)]
-    fn change<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
-        let mut state = self.state();
-        state.current.interrupt();
-        let result = change(&mut state);
-        let has_news = state.deferred.take_news();
-        drop(state);
-        if has_news {
-            self.run_deferred();
-        }
-        result
-    }
-
+    #[inline]
     pub fn config(&self) -> &Config {
         &self.config
     }
 
+    #[inline]
     pub fn inbox(&self) -> &Arc<Inbox> {
         &self.inbox
+    }
+
+    #[inline]
+    pub fn tasks(&self) -> &task::Tasks {
+        &self.tasks
+    }
+
+    #[inline]
+    pub fn clocks(&self) -> &time::Clocks {
+        &self.clocks
+    }
+
+    /// The number of the latest tick.
+    #[inline]
+    pub fn ticks(&self) -> u64 {
+        self.pass.tick()
+    }
+
+    /// The task that calls act for.
+    ///
+    /// # Panics
+    ///
+    /// If there is none.
+    #[inline(always)]
+    #[track_caller]
+    pub fn running(&self) -> Running {
+        Running::of(self)
+    }
+
+    #[inline]
+    pub fn has_running_task(&self) -> bool {
+        self.current.get().is_some()
+    }
+
+    /// Has calls act for `task` while `act` runs, although that is no resume of it.
+    #[inline(always)]
+    pub fn acting_for<R>(&self, task: &TaskRef, act: impl FnOnce() -> R) -> R {
+        self.current.enter(task, act)
+    }
+
+    /// The live task with this id.
+    #[inline]
+    pub fn find(&self, id: TaskId) -> Option<TaskRef> {
+        (id.scheduler == self.inbox.id_space()).then(|| self.tasks.find(id.number, id.slot))?
+    }
+
+    /// The id of the task with this number, for one who does not know its slot.
+    pub fn task_id(&self, number: u64) -> TaskId {
+        TaskId {
+            number,
+            scheduler: self.inbox.id_space(),
+            slot: NONE,
+        }
+    }
+
+    /// Has the resume or the `each_tick` closure that is in progress looked into when it ends.
+    fn interrupt(&self) {
+        self.pass.set_interrupted(true);
+        if let Some(task) = self.current.innermost() {
+            task.unsettle();
+        }
+    }
+
+    /// Has the run loop choose its lane anew after the resume that is in progress.
+    fn stop_run(&self) {
+        self.pass.stop_run();
+        self.interrupt();
+    }
+
+    /// Whether something has happened, since this was last reset, that must be dealt with before the next
+    /// closure of `each_tick`.
+    #[inline(always)]
+    pub fn is_interrupted(&self) -> bool {
+        self.pass.is_interrupted()
+    }
+
+    pub fn reset_interruption(&self) {
+        self.pass.set_interrupted(false);
+    }
+
+    /// Whether a task has been woken or spawned since the last pass, or was put off in it.
+    pub fn has_woken_tasks(&self) -> bool {
+        self.put_off.len() != 0 || self.lanes.iter().any(|lane| lane.has_late())
+    }
+
+    pub fn set_budget(&self, budget: Budget) {
+        self.budget.borrow_mut().set(budget, self.ticks() != 0);
+    }
+
+    #[inline]
+    pub fn has_time_budget(&self) -> bool {
+        self.budget.borrow().is_timed()
+    }
+
+    /// Whether the tick's time is spent, at this reading of the stopwatch.
+    #[inline]
+    pub fn is_out_of_time(&self, reading: Duration) -> bool {
+        self.budget.borrow().is_out_of_time(reading)
+    }
+
+    /// Runs the stopwatch, which is user code. If it panics, or asks for its own reading, the last
+    /// reading stands.
+    #[inline(never)]
+    pub fn read_stopwatch(&self) -> Duration {
+        let reading = failures::call_hook(self, || self.config.read_stopwatch());
+        self.budget.borrow_mut().reading(reading.flatten())
+    }
+
+    #[inline(always)]
+    fn read_stopwatch_if_timed(&self) -> Option<Duration> {
+        self.has_time_budget().then(|| self.read_stopwatch())
+    }
+
+    /// The copy of the crate that the scheduler's tasks belong to, if it has any or is in a pass.
+    fn owning_copy(&self) -> Option<inbox::CrateCopy> {
+        (self.tasks.live() != 0 || self.pass.phase() != run::Phase::Idle).then(|| self.copy.get())
+    }
+
+    /// Makes this the copy of the crate that the scheduler's tasks belong to.
+    ///
+    /// # Panics
+    ///
+    /// If they belong to another.
+    #[inline(always)]
+    pub fn claim_for_this_copy(&self) {
+        if self.copy.get() != inbox::CrateCopy::this() {
+            crate::hint::cold_path();
+            if self.owning_copy().is_some() {
+                inbox::CrateCopy::clash();
+            }
+            self.copy.set(inbox::CrateCopy::this());
+            self.wakers.borrow_mut().drop_unused();
+        }
+    }
+
+    /// A random number in `0.0..1.0`, from the scheduler's seed.
+    pub fn draw(&self) -> f64 {
+        self.rng.borrow_mut().draw()
+    }
+
+    /// Counts one more staggered rhythm of this period, and gives how many there were before.
+    pub fn join_crowd(&self, unit: Unit, period: u64) -> u64 {
+        self.rng.borrow_mut().join_crowd(unit, period)
+    }
+
+    /// Gives back the memory that has long been unused.
+    pub fn trim(&self, trim: &mut Trim) {
+        self.tasks.trim(trim);
+        self.family.borrow_mut().trim(trim);
+        self.awaiters.borrow_mut().trim(trim);
+        self.clocks.trim(trim);
+        self.pooled_notes.borrow_mut().trim(trim);
+        self.lanes.trim(trim);
+        self.put_off.trim(trim);
+        self.deferred.trim(trim);
+        self.failures.trim(trim);
+        self.inbox.trim(trim);
+        self.wakers.borrow_mut().trim(trim);
     }
 }

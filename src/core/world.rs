@@ -15,7 +15,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::rc::Rc;
 
-use super::{Config, Core};
+use super::{Config, Core, deferred};
 use crate::hint::cold_path;
 
 /// A type that can be the `W` of a [`Scheduler<W>`](crate::Scheduler): any sized `'static` type, or a
@@ -193,7 +193,7 @@ impl<W: ?Sized> Typed<W> {
 
 impl<W: WorldType + ?Sized> Typed<W> {
     pub fn new(config: Config) -> Self {
-        Self::recover(Rc::new(Core::new(config, TypeId::of::<W>())))
+        Self::recover(Core::new(config, TypeId::of::<W>()))
     }
 
     pub fn recover(core: Rc<Core>) -> Self {
@@ -226,7 +226,7 @@ impl<W: WorldType + ?Sized> Typed<W> {
     pub fn try_with<R>(&self, borrower: impl FnOnce(&mut W::Of<'_>) -> R) -> Option<R> {
         self.lend(borrower, |core| {
             cold_path();
-            core.run_deferred();
+            deferred::run(core);
         })
     }
 
@@ -262,11 +262,11 @@ impl<W: WorldType + ?Sized> Typed<W> {
     }
 }
 
-impl Core {
+impl<W: ?Sized> Typed<W> {
     #[cold]
     #[track_caller]
     pub fn world_is_not_at_hand(&self) -> ! {
-        if self.lender.is_lent() {
+        if self.core.lender.is_lent() {
             panic!(
                 "cotick: nested `with`: the world is already lent to an enclosing closure; use that borrow"
             )

@@ -1,7 +1,9 @@
-//! A script as the core sees it: a body that can be resumed, captured and restored.
+//! A script as a task: how it is resumed, captured and restored.
+//!
+//! Invariant: a script's body is in the table, where a save finds it, for as long as its task's future
+//! exists. It is taken out only for the length of a resume.
 
-use std::any::Any;
-use std::cell::RefMut;
+use std::cell::{Cell, RefCell};
 use std::panic::resume_unwind;
 use std::pin::Pin;
 use std::rc::Rc;
@@ -11,10 +13,29 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use super::catalog::{Catalog, ScriptFuture};
 use super::runner::{Books, Mode, Runner, Stop};
+use super::state::{self, Capture, Restore, Stay};
 use super::step::{Held, OpenStep};
-use crate::core::{self, Body, Capture, Core, Restore, Review, Saveable, Stay, Subject, Ticker};
+use super::subscription::{Subscription, Topics};
+use crate::core::task::{Record, spawn};
+use crate::core::{Core, Deadline, Options, TaskRef, Ticker};
 use crate::image::{Birth, Blob, Bytes, Hold, Open, TaskImage, encode};
-use crate::values::Message;
+use crate::store::table::Table;
+use crate::store::trim::Trim;
+use crate::values::{Message, Outcome, Private, Site};
+
+/// The scripts of one scheduler.
+#[derive(Default)]
+pub(crate) struct Scripts {
+    /// By the slots of their tasks. A script that a load could not bring back has none.
+    pub(super) bodies: RefCell<Table<Option<ScriptBody>, 16>>,
+    pub(super) topics: RefCell<Topics>,
+}
+
+impl Scripts {
+    pub fn trim(&self, trim: &mut Trim) {
+        self.bodies.borrow_mut().trim(trim);
+    }
+}
 
 const FOREIGN_FUTURE: &str = "cotick: this script awaited a future that is not one of its `Script`'s, and \
     so cannot be saved; keep the state of a signal, semaphore or channel in the world and wait with `when`, \
@@ -72,13 +93,63 @@ impl ScriptBody {
     }
 }
 
+/// The future of a script's task.
+struct ScriptTask {
+    core: Rc<Core>,
+    slot: u32,
+}
+
+/// The message of a script's failure, if it has failed.
+struct Ending(Cell<Option<Box<Message>>>);
+
+impl Outcome for Ending {
+    fn failure_message(&self, _: Private) -> Option<Message> {
+        self.0.take().map(|message| *message)
+    }
+}
+
+pub(super) fn admit(
+    core: &Rc<Core>,
+    options: Options,
+    site: Site,
+    body: Option<ScriptBody>,
+) -> TaskRef {
+    spawn::admit(core, options, site, |slot| {
+        *core.extensions.scripts.bodies.borrow_mut().occupy(slot) = body;
+        let core = core.clone();
+        let future = ScriptTask { core, slot };
+        || future
+    })
+}
+
+impl Future for ScriptTask {
+    type Output = Ending;
+
+    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Ending> {
+        let bodies = &self.core.extensions.scripts.bodies;
+        let Some(mut body) = bodies.borrow_mut()[self.slot].take() else {
+            return Poll::Ready(Ending(Cell::new(None)));
+        };
+        let (stop, has_tripped) = body.resume();
+        // This skips the call that would drop nothing.
+        std::mem::forget(bodies.borrow_mut()[self.slot].replace(body));
+        match stop.is_some() || has_tripped {
+            true => Poll::Ready(Ending(Cell::new(failure_of(stop)))),
+            false => Poll::Pending,
+        }
+    }
+}
+
+impl Drop for ScriptTask {
+    fn drop(&mut self) {
+        let body = (self.core.extensions.scripts.bodies.borrow_mut()).remove(self.slot);
+        drop(body);
+    }
+}
+
 /// How a script has ended. Its panic goes on from here.
 #[cold]
-fn failure_of(stop: Option<Box<Stop>>, mut tripwire: RefMut<'_, Tripwire>) -> Option<Box<Message>> {
-    if tripwire.is_tripped() {
-        *tripwire = Tripwire::default();
-    }
-    drop(tripwire);
+fn failure_of(stop: Option<Box<Stop>>) -> Option<Box<Message>> {
     let (halt, poll) = stop.map_or((None, Ok(Poll::Pending)), |stop| (stop.halt, stop.poll));
     match (halt, poll.unwrap_or_else(|panic| resume_unwind(panic))) {
         (Some(halt), _) => Some(Box::new(halt.reason.into())),
@@ -87,9 +158,11 @@ fn failure_of(stop: Option<Box<Stop>>, mut tripwire: RefMut<'_, Tripwire>) -> Op
     }
 }
 
-impl Body for ScriptBody {
-    fn resume(self: Pin<&mut Self>, core: &Core, _: &mut Context<'_>) -> core::Step {
-        let Self { future, runner } = Pin::into_inner(self);
+impl ScriptBody {
+    /// Gives why it has stopped, if it has, and whether it has touched its waker.
+    #[inline]
+    fn resume(&mut self) -> (Option<Box<Stop>>, bool) {
+        let Self { future, runner } = self;
         let future = future.get_or_insert_with(|| Self::make_future(runner));
         let mut books = runner.books();
         books.marks_next = books.journal.has_begun;
@@ -98,30 +171,20 @@ impl Body for ScriptBody {
         }
         drop(books);
 
-        let catalog = &*runner.catalog;
-        let tripwire = catalog.tripwire.borrow_mut();
-        let stop = core.with_own_waker(&catalog.own_waker, || {
-            let cx = &mut Context::from_waker(&tripwire.waker);
-            runner.enter(Mode::Live, future, cx)
-        });
-        if stop.is_none() && !tripwire.is_tripped() {
-            return core::Step::Suspended;
+        let tripwire = &mut *runner.catalog.tripwire.borrow_mut();
+        let cx = &mut Context::from_waker(&tripwire.waker);
+        let (stop, has_tripped) = (runner.enter(Mode::Live, future, cx), tripwire.is_tripped());
+        if has_tripped {
+            *tripwire = Tripwire::default();
         }
-        core.returned(failure_of(stop, tripwire));
-        core::Step::Ended
+        (stop, has_tripped)
     }
 
-    fn prefetch(self: Pin<&mut Self>) {}
-
-    fn take_outcome(self: Pin<&mut Self>, _: &mut dyn Any) {}
-
-    fn saveable(self: Pin<&mut Self>) -> Option<&mut dyn Saveable> {
-        Some(self.get_mut())
-    }
-
-    fn capture(&self, capture: &Capture<'_>, images: &mut Vec<TaskImage>) -> bool {
+    /// Adds its task's image.
+    #[inline]
+    pub fn capture(&self, capture: &Capture<'_>, images: &mut Vec<TaskImage>) {
         let books = &mut *self.runner.books();
-        let birth = books.birth(&self.runner, || capture.subject()).clone();
+        let birth = books.birth(&self.runner, capture.task).clone();
         let image = capture.begin(images, birth, books.encoded(&self.runner.catalog).clone());
         for (_, step) in &books.steps {
             let (key, kind) = (step.key, step.kind);
@@ -131,7 +194,7 @@ impl Body for ScriptBody {
                 _ => add_rare(capture, image, step),
             }
         }
-        true
+        image.open.sort_unstable_by_key(|open| open.key);
     }
 }
 
@@ -181,18 +244,18 @@ impl Books {
     }
 
     #[inline(always)]
-    fn birth<'a>(&mut self, runner: &Runner, task: impl FnOnce() -> Subject<'a>) -> &Arc<Birth> {
+    fn birth(&mut self, runner: &Runner, task: &Record) -> &Arc<Birth> {
         match &mut self.birth {
             Some(birth) => birth,
-            none => none.insert(birth_of(runner, &self.argument, task())),
+            none => none.insert(birth_of(runner, &self.argument, task)),
         }
     }
 }
 
 #[cold]
-fn birth_of(runner: &Runner, argument: &Blob, task: Subject<'_>) -> Arc<Birth> {
+fn birth_of(runner: &Runner, argument: &Blob, task: &Record) -> Arc<Birth> {
     let name = runner.catalog.scripts[runner.script].name.clone();
-    task.birth(Some((name, argument.clone())))
+    state::birth_of(task, Some((name, argument.clone())))
 }
 
 #[inline(always)]
@@ -208,33 +271,26 @@ fn saved_as<'a>(open: &'a [Open], step: &OpenStep) -> Option<&'a Hold> {
 fn add_rare(capture: &Capture<'_>, image: &mut TaskImage, step: &OpenStep) {
     let hold = match &step.held {
         Held::Tween(tween) => Hold::Tween(capture.deadline(&tween.0), capture.ticker(&tween.1)),
-        Held::Subscription(held) => capture.subscription(held.1),
+        Held::Subscription(held) => held.1.saved(),
         Held::Undo(_) => Hold::Undo,
-        Held::Effect(lease) => Hold::Effect(capture.effect(lease)),
+        Held::Effect(guard) => Hold::Effect(capture.effect(guard)),
         // Its closure panicked, and the script caught that and kept the future.
         _ => return,
     };
     image.add(step.key, step.kind, hold);
 }
 
-impl Saveable for ScriptBody {
+impl ScriptBody {
     /// The state of a future follows from its script, its argument and its journal.
-    fn stays_for(&mut self, review: &mut Review<'_>, image: &TaskImage) -> Stay {
+    pub fn stays_for(&self, task: &Record, image: &TaskImage) -> Stay {
         let mut books = self.runner.books();
-        let (birth, saved) = (books.birth(&self.runner, || review.subject()), &image.birth);
+        let (birth, saved) = (books.birth(&self.runner, task), &image.birth);
         if !(Arc::ptr_eq(birth, saved) || birth == saved) {
             return Stay::Not;
         }
         let journal = books.encoded(&self.runner.catalog);
         let is_same = *journal == image.journal && books.match_with(&image.open).is_ok();
         if !is_same {
-            for (_, step) in &mut books.steps {
-                match &mut step.held {
-                    Held::Deadline(deadline) => review.give_up(deadline),
-                    Held::Ticker(ticker) => review.give_up_ticker(ticker),
-                    _ => {}
-                }
-            }
             return Stay::InNewBody;
         }
         for (_, step) in &mut books.steps {
@@ -245,7 +301,7 @@ impl Saveable for ScriptBody {
         Stay::Whole
     }
 
-    fn restore_effects(&mut self, restore: &mut Restore<'_>, image: &TaskImage) {
+    pub fn restore_effects(&self, restore: &Restore<'_>, image: &TaskImage) {
         for (_, step) in &mut self.runner.books().steps {
             if let Some(&Hold::Effect(effect)) = saved_as(&image.open, step) {
                 step.held = Held::Effect(Box::new(restore.effect(effect, step.site)));
@@ -253,14 +309,14 @@ impl Saveable for ScriptBody {
         }
     }
 
-    fn restore_waits(&mut self, restore: &mut Restore<'_>, image: &TaskImage) {
+    pub fn restore_waits(&self, restore: &Restore<'_>, image: &TaskImage) {
         for (index, step) in &mut self.runner.books().steps {
             match saved_as(&image.open, step) {
                 Some(Hold::Undo) => {
                     _ = self
                         .runner
                         .identity
-                        .get_or_init(|| Box::new(restore.identity()))
+                        .get_or_init(|| Box::new(restore.0.core().tasks().identity(restore.0)))
                 }
                 Some(Hold::Effect(_)) | None => {}
                 Some(hold) => restore_wait(restore, step, index as u32, hold),
@@ -271,7 +327,7 @@ impl Saveable for ScriptBody {
 
 /// Sets what a step waits on, and makes that first if the step was replayed.
 #[inline(always)]
-fn restore_wait(restore: &mut Restore<'_>, step: &mut OpenStep, index: u32, hold: &Hold) {
+fn restore_wait(restore: &Restore<'_>, step: &mut OpenStep, index: u32, hold: &Hold) {
     if matches!(step.held, Held::Nothing) {
         let blank = blank_wait(restore, step, hold);
         // This skips the call that would drop nothing.
@@ -286,35 +342,37 @@ fn restore_wait(restore: &mut Restore<'_>, step: &mut OpenStep, index: u32, hold
 
 /// For a subscription, it is only the deadline.
 #[inline(never)]
-fn blank_wait(restore: &mut Restore<'_>, step: &OpenStep, hold: &Hold) -> Held {
-    let deadline = restore.new_deadline(Some(step.kind.shown_as()), step.site);
+fn blank_wait(restore: &Restore<'_>, step: &OpenStep, hold: &Hold) -> Held {
+    let deadline = Deadline::endless(restore.0.clone(), Some(step.kind.shown_as()), step.site);
     match hold {
         Hold::Tween(..) => {
-            let ticker = Ticker::of(restore.new_deadline(None, step.site));
+            let ticker = Ticker(Deadline::endless(restore.0.clone(), None, step.site));
             Held::Tween(Box::new((deadline, ticker)))
         }
-        Hold::Ticker(_) => Held::Ticker(Ticker::of(deadline)),
+        Hold::Ticker(_) => Held::Ticker(Ticker(deadline)),
         _ => Held::Deadline(deadline),
     }
 }
 
 #[inline(never)]
-fn restore_rare_wait(restore: &mut Restore<'_>, step: &mut OpenStep, index: u32, hold: &Hold) {
+fn restore_rare_wait(restore: &Restore<'_>, step: &mut OpenStep, index: u32, hold: &Hold) {
     let subscription = match (&mut step.held, *hold) {
         (Held::Tween(tween), Hold::Tween(end, ticker)) => {
             restore.deadline(&mut tween.0, end);
             return restore.ticker(&mut tween.1, ticker);
         }
-        (_, Hold::Topic(topic)) => restore.subscribe_to_topic(topic, index),
-        (_, Hold::End { task, ticket }) => restore.subscribe_to_end(task, ticket),
+        (_, Hold::Topic(topic)) => Subscription::to_topic(restore.0, topic, index),
+        (_, Hold::End { task, ticket }) => Subscription::to_end(restore.0, task, Some(ticket)),
         _ => unreachable!("a step's kind says what it holds"),
     };
     let mut held = match std::mem::replace(&mut step.held, Held::Nothing) {
         Held::Deadline(never) => Box::new((never, subscription)),
-        Held::Subscription(held) => held,
+        Held::Subscription(mut held) => {
+            held.1 = subscription;
+            held
+        }
         _ => unreachable!("a step's kind says what it holds"),
     };
     restore.endless(&mut held.0);
-    held.1 = subscription;
     step.held = Held::Subscription(held);
 }

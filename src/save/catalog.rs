@@ -6,7 +6,6 @@ use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::pin::Pin;
 use std::rc::Rc;
-use std::task::Waker;
 
 use super::body::Tripwire;
 use super::value::Error;
@@ -35,26 +34,14 @@ pub(super) struct UndoEntry {
     pub run: Box<Run>,
 }
 
+#[derive(Default)]
 pub(super) struct Catalog {
     pub scripts: Vec<ScriptEntry>,
     pub undos: Vec<UndoEntry>,
-    /// What scripts are polled with, and what their own waits are.
+    /// What scripts are polled with.
     pub tripwire: RefCell<Tripwire>,
-    pub own_waker: Waker,
     /// For encoding journals.
     pub buffer: RefCell<Vec<u8>>,
-}
-
-impl Default for Catalog {
-    fn default() -> Self {
-        Self {
-            scripts: Vec::new(),
-            undos: Vec::new(),
-            tripwire: RefCell::default(),
-            own_waker: Waker::noop().clone(),
-            buffer: RefCell::default(),
-        }
-    }
 }
 
 /// A name or a label, without its revision.

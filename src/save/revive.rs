@@ -13,9 +13,11 @@ use super::Mismatch;
 use super::body::ScriptBody;
 use super::catalog::Catalog;
 use super::runner::{Halt, Mode, Runner};
-use crate::core::{Action, Body, BoxedBody, Core};
+use super::state::{self, Revived, identity_of};
+use crate::core::wait::sleep;
+use crate::core::{Action, Core, control, failures};
 use crate::image::{Blob, Entry, Event, Image, Journal, Open, ROOT, TaskImage, UndoImage, Who};
-use crate::values::{Aim, Site, discard};
+use crate::values::{Site, TargetKind, discard};
 
 /// What must be done about a task that does not fit, once the load is over.
 struct Repair {
@@ -39,18 +41,16 @@ pub(super) fn load(core: &Rc<Core>, image: &Image, site: Site) -> Vec<Mismatch> 
     let site_of = |who: &Who| catalog.site_of(who).unwrap_or(site);
     let revive = |task: &TaskImage| {
         let (body, script) = revive(core, &catalog, task, &mut repairs);
-        (
-            body,
-            script.map_or(site, |script| catalog.scripts[script].site),
-        )
+        let site = script.map_or(site, |script| catalog.scripts[script].site);
+        Revived { body, site }
     };
-    core.load(image, site, revive, site_of);
+    state::load(core, image, site, revive, site_of);
 
     let mut mismatches = BTreeMap::new();
     let mut queue_undo = |who: &Who, name: &Blob, argument: &Blob, is_dropped| match catalog
         .find_call(name, argument)
     {
-        Some(call) => call.run(core, &catalog, core.identity_of(who, site_of(who))),
+        Some(call) => call.run(core, &catalog, identity_of(core, who, site_of(who))),
         None => {
             let mismatch = mismatch_of(&mut mismatches, core, who, is_dropped);
             mismatch.lost_undos += 1;
@@ -76,14 +76,14 @@ pub(super) fn load(core: &Rc<Core>, image: &Image, site: Site) -> Vec<Mismatch> 
     for repair in repairs {
         let dropped = repair.is_dropped.then_some(repair.who.number);
         for number in repair.started.into_iter().chain(dropped) {
-            core.control(Aim::Task(core.task_id(number)), Action::Cancel);
+            control::call(core, TargetKind::Task(core.task_id(number)), Action::Cancel);
         }
-        core.wake(repair.who.number);
+        (core.find(core.task_id(repair.who.number)).iter()).for_each(sleep::wake);
         let mismatch = mismatch_of(&mut mismatches, core, &repair.who, repair.is_dropped);
         mismatch.is_dropped |= repair.is_dropped;
         mismatch.findings.splice(..0, repair.findings);
     }
-    core.end_load();
+    failures::let_panic_escape(core);
     mismatches.into_values().collect()
 }
 
@@ -102,17 +102,17 @@ fn mismatch_of<'a>(
     })
 }
 
-/// Gives a script's body, and which script it is if that is still registered.
+/// Gives a script's body unless it must be cancelled, and which script it is if that is still registered.
 fn revive(
     core: &Rc<Core>,
     catalog: &Rc<Catalog>,
     task: &TaskImage,
     repairs: &mut Vec<Repair>,
-) -> (BoxedBody, Option<usize>) {
+) -> (Option<ScriptBody>, Option<usize>) {
     let (name, _) = task.birth.script.as_ref().expect("it is a script");
     let (script, mut journal) = (catalog.script(name), journal_of(task));
-    let body: BoxedBody = match attempt(core, catalog, script, task, &mut journal, &task.open) {
-        Ok(body) => Box::pin(body),
+    let body = match attempt(core, catalog, script, task, &mut journal, &task.open) {
+        Ok(body) => Some(body),
         Err(setback) => mend(core, catalog, task, journal, setback, repairs),
     };
     (body, script)
@@ -132,7 +132,7 @@ fn mend(
     mut journal: Journal,
     mut setback: Setback,
     repairs: &mut Vec<Repair>,
-) -> BoxedBody {
+) -> Option<ScriptBody> {
     let (name, _) = task.birth.script.as_ref().expect("it is a script");
     let (script, mut findings, mut started) = (catalog.script(name), Vec::new(), Vec::new());
     let (mut open, mut restarted) = (task.open.to_vec(), BTreeSet::new());
@@ -178,10 +178,7 @@ fn mend(
         undos: undos_between(journal_of(task), &task.open, &open),
         started,
     });
-    match body {
-        Some(body) => Box::pin(body),
-        None => <dyn Body>::boxed(|| async {}),
-    }
+    body
 }
 
 /// One replay, whose body takes `journal` if it fits.

@@ -7,10 +7,12 @@ use std::rc::Rc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::body::ScriptBody;
+use super::body::{self, ScriptBody};
 use super::catalog::{Catalog, ScriptEntry, ScriptFuture, UndoEntry};
-use super::{LoadError, Mismatch, Save, SaveError, Script, revive, value};
-use crate::core::{Core, Inbox, Mark, Options, Typed, WorldType, active};
+use super::{LoadError, Mismatch, Save, SaveError, Script, revive, state, value};
+use crate::core::inbox::Mail;
+use crate::core::task::spawn;
+use crate::core::{Core, Inbox, Options, Typed, WorldType, active};
 use crate::image::Blob;
 use crate::scheduler::{Scheduler, SchedulerBuilder};
 use crate::task::{Ctx, Remote, RemoteTaskBuilder, TaskBuilder};
@@ -133,9 +135,9 @@ impl Start {
         let catalog = Catalog::of(core);
         let site = catalog.scripts[self.0].site;
         let body = ScriptBody::new(core, catalog, self.0, self.1);
-        let spawned = core.spawn_with(options, site, Box::pin(body));
-        spawned.drop_handle(core, &mut Mark::default());
-        spawned.id(core)
+        let task = body::admit(core, options, site, Some(body));
+        spawn::start(&task);
+        task.id()
     }
 }
 
@@ -196,8 +198,7 @@ impl<W: WorldType + ?Sized> Scheduler<W> {
     ///
     /// While an ordinary task is live or queued, or an undo of one is waiting.
     pub fn save(&self) -> Result<Save, SaveError> {
-        let core = self.typed.core();
-        let image = core.capture(|task| Catalog::of(core).who(task));
+        let image = state::capture(self.typed.core());
         image.map(Save::new).map_err(SaveError)
     }
 
@@ -229,7 +230,7 @@ impl<W: WorldType + ?Sized> Scheduler<W> {
     ///
     /// Needs the Cargo feature `save`.
     pub fn notify(&self, topic: u64) {
-        self.typed.core().notify(topic);
+        super::notify(self.typed.core(), topic);
     }
 }
 
@@ -238,7 +239,7 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     ///
     /// Needs the Cargo feature `save`.
     pub fn notify(&self, topic: u64) {
-        self.core().notify(topic);
+        super::notify(self.core(), topic);
     }
 }
 
@@ -248,8 +249,8 @@ impl<W: WorldType + ?Sized> Remote<W> {
     /// Needs the Cargo feature `save`.
     pub fn notify(&self, topic: u64) {
         match active(self.inbox()) {
-            Some(core) => core.notify(topic),
-            None => self.inbox().post_notify(topic),
+            Some(core) => super::notify(&core, topic),
+            None => self.inbox().post(Mail::Notify(topic)),
         }
     }
 }

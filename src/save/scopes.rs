@@ -16,7 +16,7 @@ use super::Script;
 use super::frame::Frame;
 use super::runner::Runner;
 use super::waits::wait_as;
-use crate::core::{Core, WorldType};
+use crate::core::{Core, WorldType, failures};
 use crate::flow::{Attempts, Backoff};
 use crate::image::{Blob, Kind};
 use crate::time::{Moment, Span};
@@ -181,7 +181,7 @@ struct Streak {
 
 impl Streak {
     fn new(core: &Core) -> Self {
-        let now = core.time().0;
+        let now = core.running().now_and_dt().0;
         Self {
             failures: 0,
             growth: 1.0,
@@ -221,7 +221,7 @@ impl Streak {
                 return Continue(());
             }
             Ok(Some(message)) => (message, false),
-            Err(panic) => (core.absorb(panic), true),
+            Err(panic) => (failures::absorb(core, panic), true),
         };
         let (ticks, nanos) = self.started;
         let mut attempts = Attempts {
@@ -230,15 +230,18 @@ impl Streak {
             growth: self.growth,
             started: Moment { ticks, nanos },
         };
-        self.delay = attempts.fail(core).filter(|_| !core.is_doomed());
+        self.delay = attempts
+            .fail(core)
+            .filter(|_| !core.running().is_cancel_requested());
         (self.failures, self.growth) = (attempts.failures, attempts.growth);
         match self.delay {
             Some(delay) => {
-                core.end_attempt(message, is_panic, self.failures, delay);
+                core.running()
+                    .end_attempt(message, is_panic, self.failures, delay);
                 Continue(())
             }
             None => {
-                core.cancel_children();
+                core.running().cancel_children();
                 Break(Err(message.text().to_owned()))
             }
         }

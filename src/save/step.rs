@@ -8,14 +8,16 @@
 
 use std::cell::RefMut;
 use std::rc::Rc;
-use std::task::{Context, Poll};
+use std::task::Poll;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::guards::UndoCall;
 use super::runner::{Books, Mode, Runner, Setting};
-use crate::core::{Deadline, Lease, Subscription, Ticker};
+use super::subscription::Subscription;
+use crate::core::{Deadline, Ticker};
+use crate::effects::EffectGuard;
 use crate::image::{Blob, Event, Kind, StepKey};
 use crate::values::Site;
 
@@ -28,7 +30,7 @@ pub(super) enum Held {
     /// The deadline never comes, and shows the wait in snapshots.
     Subscription(Box<(Deadline, Subscription)>),
     Undo(UndoCall),
-    Effect(Box<Lease>),
+    Effect(Box<EffectGuard>),
 }
 
 /// The index of a step that is open, and has no [`OpenStep`]: a scope, of which the journal tells all.
@@ -136,14 +138,10 @@ impl Step {
         self.index.is_none()
     }
 
-    /// Shows `visit` what it holds, and a context to poll that with. It may run no user code.
+    /// Shows `visit` what it holds. It may run no user code.
     #[inline(always)]
-    pub fn held<R>(&self, visit: impl FnOnce(&mut Held, &mut Context<'_>) -> R) -> R {
-        let cx = &mut Context::from_waker(&self.runner.catalog.own_waker);
-        visit(
-            &mut self.runner.books().steps[self.index() as usize].held,
-            cx,
-        )
+    pub fn held<R>(&self, visit: impl FnOnce(&mut Held) -> R) -> R {
+        visit(&mut self.runner.books().steps[self.index() as usize].held)
     }
 
     /// Polls an await. If the script is live, `live` says whether it ends, and with what.
@@ -227,7 +225,7 @@ impl Held {
     #[inline(never)]
     fn let_go(self, runner: &Runner) {
         match self {
-            Self::Subscription(held) => runner.core.unsubscribe(held.1),
+            Self::Subscription(held) => held.1.end(&runner.core),
             Self::Undo(undo) => {
                 let _mode = Setting::new(&runner.mode, Mode::InClosure);
                 undo.run_for(runner);

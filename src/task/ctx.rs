@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::local_calls;
-use crate::core::{Body, BoxedBody, Core, Typed, WorldType};
-use crate::values::{Outcome, Priority, Progress, TaskId};
+use crate::core::{Core, Typed, WorldType};
+use crate::values::{Priority, Progress, TaskId};
 
 /// A task's handle to its scheduler and its world. It is cheap to clone.
 ///
@@ -64,7 +64,7 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     pub fn with<R>(&self, borrower: impl FnOnce(&mut W::Of<'_>) -> R) -> R {
         match self.typed.try_with(borrower) {
             Some(result) => result,
-            None => self.core().world_is_not_at_hand(),
+            None => self.typed.world_is_not_at_hand(),
         }
     }
 
@@ -77,7 +77,7 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     /// The running task.
     #[track_caller]
     pub fn id(&self) -> TaskId {
-        self.core().running_id()
+        self.core().running().id()
     }
 
     /// The scheduler's tick number, from 1. It is 0 before the first tick.
@@ -91,25 +91,25 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     #[inline]
     #[track_caller]
     pub fn now(&self) -> Duration {
-        Duration::from_nanos(self.core().time().0.nanos)
+        Duration::from_nanos(self.core().running().now_and_dt().0.nanos)
     }
 
     /// The task's share of this tick: the frame time, scaled by its own speed and its clock's.
     #[track_caller]
     pub fn dt(&self) -> Duration {
-        Duration::from_nanos(self.core().time().1)
+        Duration::from_nanos(self.core().running().now_and_dt().1)
     }
 
     /// Whether the task is [skipping](Self::set_skipping).
     #[track_caller]
     pub fn is_skipping(&self) -> bool {
-        self.core().is_skipping()
+        self.core().running().is_skipping()
     }
 
     /// Sets the priority of the task's later resumes.
     #[track_caller]
     pub fn set_priority(&self, priority: Priority) {
-        self.core().set_priority(priority);
+        self.core().running().change_priority(priority);
     }
 
     /// Says how far the task has come, for [`Task::progress`](crate::Task::progress) and snapshots.
@@ -117,7 +117,7 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     #[inline]
     #[track_caller]
     pub fn set_progress(&self, done: usize, total: usize) {
-        self.core().set_progress(Progress { done, total });
+        self.core().running().set_progress(Progress { done, total });
     }
 
     local_calls!();
@@ -125,20 +125,5 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     #[inline]
     pub(crate) fn core(&self) -> &Rc<Core> {
         self.typed.core()
-    }
-
-    /// The body of a task that calls `start` with a new context.
-    #[inline]
-    pub(crate) fn body<Fut>(
-        typed: &Typed<W>,
-        start: impl FnOnce(Self) -> Fut + 'static,
-    ) -> BoxedBody
-    where
-        Fut: Future<Output: Outcome> + 'static,
-    {
-        let cx = Self {
-            typed: typed.clone(),
-        };
-        <dyn Body>::boxed(move || start(cx))
     }
 }

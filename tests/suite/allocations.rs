@@ -7,7 +7,7 @@ use crate::support::*;
 const HOUR: std::time::Duration = ms(3_600_000);
 
 #[test]
-fn a_spawn_allocates_at_most_once() {
+fn steady_spawns_do_not_allocate() {
     let mut rig = rig!();
     let parent = rig.spawn(sleeper("parent")).id();
     let body = async |cx: Cx| cx.wait(1).await;
@@ -27,7 +27,7 @@ fn a_spawn_allocates_at_most_once() {
         round(&mut rig);
     }
     let allocations = allocations_in(|| round(&mut rig));
-    assert!(allocations <= 30, "{allocations}");
+    assert_eq!(allocations, 0);
 }
 
 /// Enough ticks for every table and list to reach its size.
@@ -160,7 +160,7 @@ fn tasks_that_keep_a_waker_reuse_those_of_ended_tasks() {
         rig.tick();
     };
     (0..4).for_each(|_| round());
-    assert_eq!(allocations_in(round), 1);
+    assert_eq!(allocations_in(round), 0);
 }
 
 /// The allocations of each of four waves, `period` ticks apart, after the first few.
@@ -180,19 +180,19 @@ const WAVE: usize = 1_500;
 const PERIODS: [usize; 4] = [60, 128, 299, 300];
 
 #[test]
-fn steady_waves_of_tasks_allocate_nothing_but_their_futures() {
+fn steady_waves_of_tasks_allocate_nothing() {
     for period in PERIODS {
         let allocations = allocations_of_waves(period, |rig| {
             for index in 0..WAVE as u32 {
                 rig.spawn(async move |cx| cx.wait(1 + index % 5).await);
             }
         });
-        assert_eq!(allocations, [WAVE; 4], "every {period} ticks");
+        assert_eq!(allocations, [0; 4], "every {period} ticks");
     }
 }
 
 #[test]
-fn steady_waves_of_families_with_owners_and_timers_allocate_nothing_but_their_futures() {
+fn steady_waves_of_families_with_owners_and_timers_allocate_nothing() {
     for period in PERIODS {
         let allocations = allocations_of_waves(period, |rig| {
             for index in 0..WAVE as u64 / 2 {
@@ -202,7 +202,7 @@ fn steady_waves_of_families_with_owners_and_timers_allocate_nothing_but_their_fu
                 child.spawn(async |cx| _ = cx.timeout(HOUR, forever()).await);
             }
         });
-        assert_eq!(allocations, [WAVE; 4], "every {period} ticks");
+        assert_eq!(allocations, [0; 4], "every {period} ticks");
     }
 }
 

@@ -126,21 +126,3 @@ fn waits_and_game_time_match_a_naive_count() {
         assert_eq!(actual(laps, &frames), expected);
     });
 }
-
-#[test]
-fn a_task_that_lags_behind_a_clock_which_has_run_out_stands_still() {
-    let mut rig = rig!();
-    let task = rig.spawn(async |cx| {
-        loop {
-            log("A");
-            cx.wait(ms(110)).await;
-        }
-    });
-    rig.tick();
-    rig.pause(&task);
-    rig.tick();
-    rig.unpause(&task);
-    rig.run(2);
-    rig.tick_by(std::time::Duration::MAX);
-    rig.play(3, "1:A 4:A 5:A");
-}

@@ -1,0 +1,98 @@
+//! Queued spawns that are admitted between passes, in a scheduler that has scripts.
+//!
+//! A save must hold the queued spawns, so `save` admits them. Yet saving must change nothing, not even
+//! which spawn `max_tasks` refuses. So in such a scheduler, every call that could tell the difference admits
+//! them first, and they are *unconfirmed*: they do not count towards `max_tasks`, and the next pass still
+//! refuses each one where it would have if it had stayed queued.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::mail;
+use crate::core::run::Phase;
+use crate::core::task::{Record, TaskList};
+use crate::core::{Core, control, failures};
+
+/// The numbers of the unconfirmed tasks.
+#[derive(Default)]
+pub(in crate::core) struct Unconfirmed(RefCell<BTreeSet<u64>>);
+
+impl Unconfirmed {
+    #[inline]
+    fn len(&self) -> usize {
+        self.0.borrow().len()
+    }
+
+    fn pop_below(&self, before: u64) -> Option<u64> {
+        let numbers = &mut *self.0.borrow_mut();
+        numbers.first().filter(|&&first| first < before)?;
+        numbers.pop_first()
+    }
+
+    pub fn remove(&self, task: &Record) {
+        self.0.borrow_mut().remove(&task.number());
+    }
+
+    pub fn clear(&self) {
+        self.0.take();
+    }
+}
+
+fn admits_early(core: &Core) -> bool {
+    core.inbox.shares_ids() && core.pass.phase() == Phase::Idle
+}
+
+/// Admits all queued spawns, if this is a scheduler with scripts between two passes.
+#[inline]
+pub(in crate::core) fn admit(core: &Rc<Core>) {
+    if core.inbox.has_spawns() && admits_early(core) {
+        mail::admit_spawns(core, core.inbox.next_number());
+    }
+}
+
+/// Whether there is room for one more task. `queued` is its number if it is a queued spawn.
+#[inline]
+pub(in crate::core) fn make_room(core: &Core, queued: Option<u64>) -> bool {
+    match queued {
+        Some(number) if admits_early(core) && core.config.max_tasks != 0 => {
+            core.unconfirmed.0.borrow_mut().insert(number)
+        }
+        _ => core.tasks.live() - core.unconfirmed.len() < core.config.max_tasks,
+    }
+}
+
+/// In a pass, confirms or refuses the unconfirmed tasks whose numbers are below `before`.
+#[inline]
+pub(in crate::core) fn confirm(core: &Core, before: u64) {
+    while core.unconfirmed.len() != 0
+        && core.pass.phase() != Phase::Idle
+        && let Some(number) = core.unconfirmed.pop_below(before)
+    {
+        if let Some(task) = core.find(core.task_id(number))
+            && core.tasks.live() - core.unconfirmed.len() > core.config.max_tasks
+        {
+            failures::report_refusal(&task);
+            control::cancel(&task);
+        }
+    }
+}
+
+/// In a pass, an owner or a clock does not yet have the tasks that would still be queued.
+pub(in crate::core) fn leave_out_unconfirmed(core: &Core, tasks: &mut TaskList) {
+    if core.unconfirmed.len() != 0 && core.pass.phase() != Phase::Idle {
+        tasks.retain(|task| !is_unconfirmed(task));
+    }
+}
+
+#[inline]
+pub(crate) fn is_unconfirmed(task: &Record) -> bool {
+    task.core().unconfirmed.0.borrow().contains(&task.number())
+}
+
+/// Makes a task that is being loaded unconfirmed.
+pub(crate) fn restore_unconfirmed(task: &Record) {
+    if task.core().inbox.shares_ids() {
+        (task.core().unconfirmed.0.borrow_mut()).insert(task.number());
+    }
+}

@@ -1,0 +1,68 @@
+//! Carries out what was posted to the inbox, in the order in which it was posted.
+
+use std::rc::Rc;
+
+use super::active::active;
+use super::queues::OtherCopy;
+use super::{CrateCopy, Mail, early};
+use crate::core::run::Phase;
+use crate::core::{Core, control, failures};
+use crate::extensions;
+use crate::store::NONE;
+use crate::values::TargetKind;
+
+#[inline(never)]
+pub(in crate::core) fn read(core: &Rc<Core>) {
+    let (mut buffer, end) = core.inbox.take_mail();
+    for mail in buffer.drain(..) {
+        match mail {
+            Mail::Wake(waker) => waker.receive(core),
+            Mail::Call {
+                target,
+                action,
+                before,
+            } => {
+                admit_spawns(core, before);
+                control::apply(core, target, action, before);
+            }
+            Mail::Notify(topic) => extensions::notify(core, topic),
+        }
+    }
+    core.inbox.put_buffer(buffer);
+    admit_spawns(core, end);
+}
+
+/// Admits the queued spawns that a target may name. A queued spawn's id is good at once, so each call that
+/// takes a target starts with this.
+#[inline]
+pub(crate) fn admit_spawns_for(core: &Rc<Core>, target: TargetKind) {
+    if !core.inbox.has_spawns() {
+        return;
+    }
+    match target {
+        TargetKind::Task(id) if id.slot == NONE && id.scheduler == core.inbox.id_space() => {
+            admit_spawns(core, id.number.saturating_add(1));
+        }
+        TargetKind::Owner(_) | TargetKind::Clock(_) if core.pass.phase() == Phase::Idle => {
+            admit_spawns(core, core.inbox.next_number());
+        }
+        _ => {}
+    }
+}
+
+/// Spawns the queued tasks whose numbers are below `before`. They inherit nothing. Those that would mix
+/// two copies of the crate stay queued, and end a pass that meets them.
+#[inline(never)]
+pub(crate) fn admit_spawns(core: &Rc<Core>, before: u64) {
+    early::confirm(core, before);
+    while core.inbox.has_spawns() {
+        match core.inbox.take_spawn(before, core.owning_copy()) {
+            Ok(Some((number, spawn))) => core.current.detached(|| spawn(core.clone(), number)),
+            Err(OtherCopy) if active(&core.inbox).is_some() => {
+                failures::call_hook(core, || CrateCopy::clash());
+                return;
+            }
+            Ok(None) | Err(OtherCopy) => return,
+        }
+    }
+}

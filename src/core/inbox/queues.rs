@@ -1,0 +1,319 @@
+//! The one part of a scheduler that other threads touch: wakes, calls and spawns that wait for a pass.
+//!
+//! Invariant: task numbers give the one order of spawns and calls, as both take theirs under the lock.
+
+use std::any::TypeId;
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
+use std::mem;
+use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
+
+use super::CrateCopy;
+use super::wakers::WakerState;
+use crate::core::{Action, Core};
+use crate::extensions::SharedExtensions;
+use crate::store::NONE;
+use crate::store::trim::{Buffer, Demand, Trim};
+use crate::threads::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use crate::threads::{Condvar, Mutex, lock};
+use crate::values::{SHARED_IDS, TargetKind, TaskId};
+
+pub(crate) enum Mail {
+    Wake(Arc<WakerState>),
+    /// It acts only on tasks whose numbers are below `before`.
+    Call {
+        target: TargetKind,
+        action: Action,
+        before: u64,
+    },
+    /// Wakes the scripts that wait on this topic.
+    Notify(u64),
+}
+
+/// Spawns a task that already has this number.
+pub(crate) type QueuedSpawn = Box<dyn FnOnce(Rc<Core>, u64) + Send>;
+
+/// A spawn is queued that another copy of the crate has made.
+pub(super) struct OtherCopy;
+
+#[derive(Default)]
+struct Queues {
+    mail: Buffer<Vec<Mail>>,
+    /// They are apart from the mail, so that they can be admitted before a pass.
+    spawns: Buffer<VecDeque<(u64, CrateCopy, QueuedSpawn)>>,
+    refuses_spawns: bool,
+    scheduler_is_gone: bool,
+    is_interrupted: bool,
+    /// The scheduler's thread waits for something to be posted.
+    is_parked: bool,
+}
+
+pub(crate) struct Inbox {
+    scheduler: u32,
+    id_space: u32,
+    scripts: Box<[TypeId]>,
+    next_number: AtomicU64,
+    /// Whether a `Remote` was ever made, so that another thread may be numbering tasks too.
+    has_remotes: AtomicBool,
+    /// How many times the scheduler was cleared. Undos and guards of an earlier era are disarmed.
+    era: AtomicU64,
+    /// Whether the queues hold anything. They are written under the lock and read without it: a post
+    /// that happens before a pass is seen by it, and any other may wait for the next.
+    has_mail: AtomicBool,
+    has_spawns: AtomicBool,
+    /// Whether the queues may have memory to give back.
+    has_buffers: AtomicBool,
+    queues: Mutex<Queues>,
+    unpark: Condvar,
+    pub extensions: SharedExtensions,
+}
+
+impl Inbox {
+    pub(in crate::core) fn new(scripts: &[TypeId]) -> Self {
+        // It starts anywhere, so that the ids of one copy of the crate match nothing in the next.
+        static SCHEDULERS: LazyLock<std::sync::atomic::AtomicU32> =
+            LazyLock::new(|| (RandomState::new().hash_one(()) as u32).into());
+        let mut numbers = std::iter::repeat_with(|| SCHEDULERS.fetch_add(1, Relaxed));
+        let scheduler = (numbers.find(|&it| it != SHARED_IDS)).expect("there is no end of them");
+        Self {
+            scheduler,
+            id_space: match scripts {
+                [] => scheduler,
+                _ => SHARED_IDS,
+            },
+            scripts: scripts.into(),
+            next_number: AtomicU64::new(1),
+            has_remotes: AtomicBool::new(false),
+            era: AtomicU64::new(0),
+            has_mail: AtomicBool::new(false),
+            has_spawns: AtomicBool::new(false),
+            has_buffers: AtomicBool::new(false),
+            queues: Mutex::default(),
+            unpark: Condvar::new(),
+            extensions: SharedExtensions::default(),
+        }
+    }
+
+    /// Tells this scheduler from all others. It differs from run to run, and must never be shown.
+    #[inline(always)]
+    pub(in crate::core) fn scheduler(&self) -> u32 {
+        self.scheduler
+    }
+
+    /// What its ids have for a scheduler.
+    #[inline(always)]
+    pub fn id_space(&self) -> u32 {
+        self.id_space
+    }
+
+    /// Whether it has scripts. Then an id may have come from a save, and have no slot or a wrong one.
+    #[inline(always)]
+    pub fn shares_ids(&self) -> bool {
+        self.id_space == SHARED_IDS
+    }
+
+    /// The types of the scripts' functions, in the order of registering.
+    pub fn scripts(&self) -> &[TypeId] {
+        &self.scripts
+    }
+
+    /// The inbox, for a `Remote`. Only the scheduler's thread may ask.
+    pub fn share(self: &Arc<Self>) -> Arc<Self> {
+        self.has_remotes.store(true, Relaxed);
+        self.clone()
+    }
+
+    /// It needs no atomic addition for as long as only one thread can ask.
+    #[inline(always)]
+    pub(in crate::core) fn take_number(&self) -> u64 {
+        if self.has_remotes.load(Relaxed) {
+            return self.next_number.fetch_add(1, Relaxed);
+        }
+        let number = self.next_number();
+        self.next_number.store(number + 1, Relaxed);
+        number
+    }
+
+    /// The number that the next task gets.
+    #[inline]
+    pub fn next_number(&self) -> u64 {
+        self.next_number.load(Relaxed)
+    }
+
+    pub fn era(&self) -> u64 {
+        self.era.load(Relaxed)
+    }
+
+    pub fn post(&self, mail: Mail) {
+        self.change(|queues| self.push(queues, mail));
+    }
+
+    /// Queues a call that was made in `era`, unless a `clear` on another thread has ended that since.
+    pub fn post_call(&self, target: TargetKind, action: Action, era: u64) {
+        self.change(|queues| {
+            if era == self.era() {
+                let before = self.next_number();
+                let call = Mail::Call {
+                    target,
+                    action,
+                    before,
+                };
+                self.push(queues, call);
+            }
+        });
+    }
+
+    fn push(&self, queues: &mut Queues, mail: Mail) {
+        if !queues.scheduler_is_gone {
+            queues.mail.push(mail);
+            queues.mail.note_use();
+            self.has_mail.store(true, Relaxed);
+        }
+    }
+
+    pub fn post_spawn(&self, spawn: QueuedSpawn) -> TaskId {
+        // A closure that is refused is dropped here, outside the lock.
+        let mut spawn = Some(spawn);
+        let number = self.change(|queues| {
+            let number = self.take_number();
+            if let Some(spawn) = spawn.take_if(|_| !queues.refuses_spawns) {
+                queues.spawns.push_back((number, CrateCopy::this(), spawn));
+                queues.spawns.note_use();
+                self.has_spawns.store(true, Relaxed);
+            }
+            number
+        });
+        TaskId {
+            number,
+            scheduler: self.id_space,
+            slot: NONE,
+        }
+    }
+
+    /// Stops a `run_until`.
+    pub fn interrupt(&self) {
+        self.change(|queues| queues.is_interrupted = true);
+    }
+
+    #[inline]
+    pub(in crate::core) fn has_spawns(&self) -> bool {
+        self.has_spawns.load(Relaxed)
+    }
+
+    #[inline]
+    pub(in crate::core) fn has_post(&self) -> bool {
+        self.has_mail.load(Relaxed) || self.has_spawns()
+    }
+
+    /// Takes the mail, and gives the number of the first spawn that is later.
+    pub(super) fn take_mail(&self) -> (Vec<Mail>, u64) {
+        let mut queues = lock(&self.queues);
+        self.has_mail.store(false, Relaxed);
+        (mem::take(&mut *queues.mail), self.next_number())
+    }
+
+    /// Takes back the buffer of the mail that was read.
+    pub(super) fn put_buffer(&self, mut buffer: Vec<Mail>) {
+        let mail = &mut *lock(&self.queues).mail;
+        buffer.append(mail);
+        *mail = buffer;
+        self.has_buffers.store(true, Relaxed);
+    }
+
+    /// Takes the first spawn, if its number is below `before`. One that a copy of the crate other than
+    /// `owner` has posted stays where it is, unless it is only going to be refused.
+    pub(super) fn take_spawn(
+        &self,
+        before: u64,
+        owner: Option<CrateCopy>,
+    ) -> Result<Option<(u64, QueuedSpawn)>, OtherCopy> {
+        let mut queues = lock(&self.queues);
+        let Some(&(_, poster, _)) = queues.spawns.front().filter(|first| first.0 < before) else {
+            return Ok(None);
+        };
+        if owner.is_some_and(|owner| owner != poster) && !queues.refuses_spawns {
+            return Err(OtherCopy);
+        }
+        let spawn = queues.spawns.pop_front();
+        self.has_spawns.store(!queues.spawns.is_empty(), Relaxed);
+        Ok(spawn.map(|(number, _, spawn)| (number, spawn)))
+    }
+
+    /// Shows the mail to `visit`, and gives the number of the first spawn that is later.
+    pub fn look_at_mail(&self, visit: impl FnMut(&Mail)) -> u64 {
+        let queues = lock(&self.queues);
+        queues.mail.iter().for_each(visit);
+        self.next_number()
+    }
+
+    /// Replaces the mail and the next task's number, for a load. No spawn may be queued.
+    pub fn restore(&self, next_number: u64, mail: impl Iterator<Item = Mail>) {
+        self.change(|queues| {
+            queues.mail.clear();
+            mail.for_each(|mail| self.push(queues, mail));
+            self.next_number.store(next_number, Relaxed);
+        });
+    }
+
+    pub(in crate::core) fn refuse_spawns(&self, refuses: bool) {
+        lock(&self.queues).refuses_spawns = refuses;
+    }
+
+    pub fn scheduler_is_gone(&self) -> bool {
+        lock(&self.queues).scheduler_is_gone
+    }
+
+    /// Forgets the mail and an interrupt, and disarms all undos and guards that were made so far.
+    pub fn begin_era(&self, scheduler_is_gone: bool) {
+        let mut queues = lock(&self.queues);
+        queues.mail.clear();
+        (queues.is_interrupted, queues.scheduler_is_gone) = (false, scheduler_is_gone);
+        self.era.fetch_add(1, Relaxed);
+    }
+
+    #[inline]
+    pub(in crate::core) fn trim(&self, trim: &Trim) {
+        if self.has_buffers.load(Relaxed) {
+            let queues = &mut *lock(&self.queues);
+            queues.mail.trim(trim);
+            queues.spawns.trim(trim);
+            let capacity = queues.mail.capacity().max(queues.spawns.capacity());
+            self.has_buffers.store(Demand::is_large(capacity), Relaxed);
+        }
+    }
+
+    fn change<R>(&self, change: impl FnOnce(&mut Queues) -> R) -> R {
+        let mut queues = lock(&self.queues);
+        let result = change(&mut queues);
+        self.has_buffers.store(true, Relaxed);
+        if mem::take(&mut queues.is_parked) {
+            self.unpark.notify_one();
+        }
+        result
+    }
+}
+
+#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
+impl Inbox {
+    pub fn take_interrupt(&self) -> bool {
+        mem::take(&mut lock(&self.queues).is_interrupted)
+    }
+
+    /// Blocks for up to `limit`, maybe less. Gives whether there is now a reason to tick early.
+    pub fn park(&self, limit: std::time::Duration, is_interruptible: bool) -> bool {
+        let has_news = |queues: &Queues| {
+            !queues.mail.is_empty()
+                || !queues.spawns.is_empty()
+                || (is_interruptible && queues.is_interrupted)
+        };
+        let mut queues = lock(&self.queues);
+        if !has_news(&queues) {
+            queues.is_parked = true;
+            let woken = self.unpark.wait_timeout(queues, limit);
+            queues = woken.unwrap_or_else(|poison| poison.into_inner()).0;
+            queues.is_parked = false;
+        }
+        has_news(&queues)
+    }
+}

@@ -1,0 +1,347 @@
+//! The tasks of one priority that are in line, or will be in the next tick.
+//!
+//! ```text
+//!   woken, due or new ──▶ late ──sorted as a pass opens──▶ line ───┐
+//!                                                                  ├─▶ resumed ─┐
+//!                 ┌─▶ staying ──swapped as a tick opens──▶ stayed ─┘            │
+//!                 └──────────────────── due in the next tick ───────────────────┘
+//! ```
+//!
+//! Most tasks that run in one tick run in the next too. Those need no timer and no sorting, as they enter
+//! `staying` in the order of their turns. The tick's other tasks are *merged* with them as they are served.
+//!
+//! So the order of a lane is: `stayed` and the line up to `merge_end`, together in spawn order; then the
+//! rest of the line; and then those who have come late. That holds however many ticks it takes to serve them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+
+use super::queue::Queue;
+use super::sort::Sorter;
+use crate::core::task::{Record, Stage, TaskRef};
+use crate::store::trim::{Demand, Trim};
+
+/// The tasks before this position of the line, which no earlier mark covers, have been postponed since this
+/// tick. Those in `stayed` belong to the oldest mark.
+#[derive(Clone, Copy)]
+pub(super) struct Postponed {
+    pub since: u64,
+    pub end: u64,
+}
+
+/// Tasks that come next, one after the other, at the front of a queue.
+pub(super) struct Stretch<'a> {
+    pub queue: &'a Queue,
+    /// It ends after this many, or sooner at a hole, or at a task whose key is not below `key_limit`.
+    pub length: usize,
+    pub key_limit: u64,
+    /// How many links the chain has that made them ready.
+    pub chain: u32,
+}
+
+#[derive(Default)]
+pub(in crate::core) struct Lane {
+    pub priority: i8,
+    /// Those who have become ready since the last pass or, during a pass, in it.
+    late: Queue,
+    line: Queue,
+    stayed: Queue,
+    pub(super) staying: Queue,
+    merge_end: Cell<u64>,
+    /// The line holds tasks that have come late in this pass.
+    is_line_late: Cell<bool>,
+    /// From this position on, the tasks in `staying` may be out of spawn order.
+    unsorted_from: Cell<Option<u64>>,
+    /// The oldest first.
+    postponed: RefCell<VecDeque<Postponed>>,
+    demand: RefCell<Demand>,
+    /// Whether [`Lanes`](super::Lanes) lists it.
+    pub(super) is_listed: Cell<bool>,
+}
+
+/// Where a lane has postponed tasks, whoever has gone longest without a resume joins first, and new tasks
+/// join last.
+fn age(task: &Record) -> u64 {
+    match task.last_resume() {
+        0 => 1 << 63 | task.number(),
+        resume => resume,
+    }
+}
+
+impl Lane {
+    pub(super) fn new(priority: i8) -> Self {
+        Self {
+            priority,
+            ..Self::default()
+        }
+    }
+
+    fn queues(&self) -> [&Queue; 4] {
+        [&self.late, &self.staying, &self.stayed, &self.line]
+    }
+
+    /// How many tasks are in line, or have come late.
+    #[inline]
+    pub fn in_line(&self) -> usize {
+        self.stayed.count() + self.line.count() + self.late.count()
+    }
+
+    pub fn has_late(&self) -> bool {
+        self.late.count() != 0
+    }
+
+    /// How many cells [`list_tasks`](Self::list_tasks) looks at.
+    pub(super) fn len(&self) -> usize {
+        self.queues().map(Queue::len).into_iter().sum()
+    }
+
+    pub(super) fn list_tasks(&self, tasks: &mut Vec<TaskRef>) {
+        self.queues().iter().for_each(|it| it.list_tasks(tasks));
+    }
+
+    #[inline]
+    pub(super) fn push(&self, task: TaskRef, chain: u32) {
+        task.set_stage(Stage::InLine);
+        task.places[1].set(chain);
+        self.late.push(task);
+    }
+
+    pub fn remove(&self, task: &Record) {
+        let had_it = self.queues().iter().any(|queue| queue.remove(task));
+        debug_assert!(had_it);
+        // Calls between passes could make holes without end.
+        self.late.close_holes();
+    }
+
+    /// Lines up those who have become ready since the last pass and, in a tick, those who have stayed.
+    #[inline]
+    pub(super) fn open(&self, is_tick: bool, sorter: &mut Sorter) {
+        if self.stayed.count() + self.line.count() != 0 {
+            return self.line_up_behind_postponed(is_tick, sorter);
+        }
+        if let Some(position) = self.unsorted_from.get().filter(|_| is_tick) {
+            self.staying
+                .drain_from(position, |task| self.late.push(task));
+        }
+        if self.late.count() != 0 {
+            self.line_up_in_spawn_order(sorter);
+        }
+        self.postponed.borrow_mut().clear();
+        self.merge_end.set(0);
+        if is_tick {
+            self.unsorted_from.set(None);
+            self.stayed.take_over(&self.staying);
+            self.merge_end.set(self.line.end_position());
+        }
+    }
+
+    #[inline(never)]
+    fn line_up_in_spawn_order(&self, sorter: &mut Sorter) {
+        let late = self.late.front();
+        let keys = late[..self.late.len()]
+            .iter()
+            .filter_map(|it| it.read(Record::key));
+        let is_sorted = keys.is_sorted();
+        drop(late);
+        match is_sorted {
+            true => self.line.take_over(&self.late),
+            false => self.drain_late_by(Record::number, sorter, |task| self.line.push(task)),
+        }
+    }
+
+    #[inline(never)]
+    fn line_up_behind_postponed(&self, is_tick: bool, sorter: &mut Sorter) {
+        // Those who have stayed are in the order of their ages already, so the two only need to be merged.
+        let take_staying_below = |limit: u64| {
+            if is_tick {
+                self.staying
+                    .move_front_to(&self.line, |task| task.last_resume() < limit);
+            }
+        };
+        self.drain_late_by(age, sorter, |task| {
+            take_staying_below(age(&task));
+            self.line.push(task);
+        });
+        take_staying_below(u64::MAX);
+        if is_tick {
+            self.staying.reset();
+            self.unsorted_from.set(None);
+        }
+    }
+
+    #[inline]
+    fn drain_late_by(
+        &self,
+        key: impl Fn(&Record) -> u64,
+        sorter: &mut Sorter,
+        mut visit: impl FnMut(TaskRef),
+    ) {
+        self.note_use(&self.late);
+        let late = self.late.front();
+        let cells = late[..self.late.len()].iter().enumerate();
+        let sorted = sorter.sort(cells.filter_map(|(index, it)| Some((it.read(&key)?, index))));
+        (sorted.iter().filter_map(|item| late[item.1].take())).for_each(&mut visit);
+        self.late.reset();
+    }
+
+    /// The tasks that come next, unless the line has got to `stop`. They are never none.
+    #[inline]
+    pub(super) fn next_stretch(&self, stop: u64) -> Option<Stretch<'_>> {
+        let stretch = |queue, length, key_limit| Stretch {
+            queue,
+            length,
+            key_limit,
+            chain: 0,
+        };
+        let (stayed, line) = (self.stayed.first(), self.line.first());
+        let (stayed, line) = (stayed.map(|it| it.key()), line.map(|it| it.key()));
+        let position = self.line.head_position();
+        let merged = line.filter(|_| position < self.merge_end.get());
+        match (stayed, merged) {
+            (Some(stayed), _) if merged.is_none_or(|merged| stayed < merged) => {
+                let limit = merged.unwrap_or(u64::MAX);
+                Some(stretch(&self.stayed, self.stayed.len(), limit))
+            }
+            (_, Some(_)) => {
+                let length = (self.merge_end.get() - position) as usize;
+                Some(stretch(&self.line, length, stayed.unwrap_or(u64::MAX)))
+            }
+            _ => self.next_stretch_after_merge(stop),
+        }
+    }
+
+    #[inline(never)]
+    fn next_stretch_after_merge(&self, stop: u64) -> Option<Stretch<'_>> {
+        if self.line.count() == 0 {
+            if self.late.count() == 0 || stop != u64::MAX {
+                return None;
+            }
+            self.note_use(&self.line);
+            self.line.take_over(&self.late);
+            self.is_line_late.set(true);
+            self.merge_end.set(0);
+            self.postponed.borrow_mut().clear();
+        }
+        if self.unsorted_from.get().is_none() {
+            self.unsorted_from.set(Some(self.staying.end_position()));
+        }
+        let first = self.line.first()?;
+        let (length, chain) = match self.is_line_late.get() {
+            true => (1, first.places[1].get()),
+            false => (
+                stop.min(self.line.end_position())
+                    .saturating_sub(self.line.head_position()),
+                0,
+            ),
+        };
+        (length != 0).then_some(Stretch {
+            queue: &self.line,
+            length: length as usize,
+            key_limit: u64::MAX,
+            chain,
+        })
+    }
+
+    /// The task that is next.
+    pub fn first(&self) -> Option<TaskRef> {
+        let (stayed, line) = (self.stayed.first(), self.line.first());
+        let is_merged = self.line.head_position() < self.merge_end.get();
+        match (stayed, line) {
+            (Some(stayed), Some(line)) if is_merged && line.key() < stayed.key() => Some(line),
+            (stayed, line) => stayed.or(line).or_else(|| self.late.first()),
+        }
+    }
+
+    /// Ends a pass, and gives how many tasks are postponed.
+    #[inline]
+    pub(super) fn close(&self, tick: u64) -> usize {
+        let left = self.in_line();
+        match left {
+            0 => self.postponed.borrow_mut().clear(),
+            _ => self.postpone(tick),
+        }
+        self.note_use(&self.line);
+        self.note_use(&self.staying);
+        self.is_line_late.set(false);
+        self.late.reset();
+        self.line.cut_front();
+        if self.stayed.count() == 0 {
+            self.stayed.reset();
+        }
+        // Flushes alone could make holes without end.
+        if self.staying.close_holes() {
+            self.unsorted_from.update(|position| position.and(Some(0)));
+        }
+        left
+    }
+
+    /// Marks those in line as postponed since this tick, unless they have been for longer.
+    #[inline(never)]
+    fn postpone(&self, since: u64) {
+        self.oldest_postponed();
+        self.late.drain_from(0, |task| self.line.push(task));
+        let (marks, end) = (&mut *self.postponed.borrow_mut(), self.line.end_position());
+        match marks.back_mut() {
+            Some(last) if last.since == since || last.end == end => last.end = end,
+            _ => marks.push_back(Postponed { since, end }),
+        }
+    }
+
+    /// Puts a task behind the postponed ones, for a load. The lane may have no other tasks.
+    pub(super) fn restore_postponed(&self, task: TaskRef, since: u64) {
+        self.push(task, 0);
+        self.postpone(since);
+    }
+
+    /// Forgets what it knows of earlier ticks. It must have no tasks.
+    pub(super) fn reset(&self) {
+        self.close(0);
+        self.merge_end.set(0);
+    }
+
+    /// If the next in line is postponed, its mark.
+    #[inline]
+    pub(super) fn oldest_postponed(&self) -> Option<Postponed> {
+        let marks = &mut *self.postponed.borrow_mut();
+        loop {
+            let oldest = *marks.front()?;
+            let is_in_line = self.line.first().is_some() && self.line.head_position() < oldest.end;
+            if is_in_line || self.stayed.count() != 0 {
+                return Some(oldest);
+            }
+            marks.pop_front();
+        }
+    }
+
+    /// If a task of this lane is postponed, since which tick. Also gives a key that sorts by its turn.
+    pub fn postponement(&self, task: &Record) -> Option<(u64, (u64, u64))> {
+        let marks = self.postponed.borrow();
+        let Some(position) = self.line.position_of(task) else {
+            self.stayed.position_of(task)?;
+            return Some((marks.front()?.since, (0, task.key())));
+        };
+        let mark = marks.get(marks.partition_point(|mark| mark.end <= position))?;
+        let is_merged = position < self.merge_end.get();
+        let turn = if is_merged { 0 } else { position + 1 };
+        Some((mark.since, (turn, task.key())))
+    }
+
+    #[inline]
+    fn note_use(&self, queue: &Queue) {
+        self.demand.borrow_mut().note(queue.room().0);
+    }
+
+    /// Whether it has no tasks, and no memory to give back.
+    #[inline]
+    pub(super) fn is_unused(&self) -> bool {
+        (self.queues().iter()).all(|it| it.count() == 0 && !Demand::is_large(it.room().1))
+    }
+
+    pub(super) fn trim(&self, trim: &Trim) {
+        let rooms = self.queues().map(Queue::room).into_iter();
+        let (len, capacity) = rooms.fold((0, 0), |most, it| (it.0.max(most.0), it.1.max(most.1)));
+        if let Some(limit) = self.demand.borrow_mut().limit(trim, len, capacity) {
+            self.queues().iter().for_each(|it| it.shrink_to(limit));
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Which task runs next, and the loop that resumes it.
+//!
+//! Each priority has a [lane](lane). [`next_turn`] chooses a lane, and how many of its tasks the budget has
+//! room for, and [`Turn::run`] resumes those. [`pass`] has the steps before and after that.
+
+mod budget;
+mod lane;
+mod lanes;
+mod parked;
+pub(crate) mod pass;
+mod queue;
+mod resume;
+mod sort;
+mod state;
+mod turn;
+
+pub(super) use budget::Meter;
+pub(super) use lanes::Lanes;
+pub(super) use parked::Parked;
+pub(super) use state::{Pass, Phase};
+pub(crate) use turn::{Turn, next_turn};

@@ -1,0 +1,241 @@
+//! A queue of tasks, from the middle of which a task can leave at once. That makes a hole.
+//!
+//! Its cells can be lent out, so the run loop reads one queue and fills another while the tasks that it
+//! resumes take other tasks off both.
+//!
+//! Invariants: only the cells from `head` to `end` are taken, and `holes` counts the empty ones among those.
+//! Each task's first place is the low half of its *position*: its index, plus the cells that were cut off
+//! the front.
+
+use std::cell::{Cell, Ref, RefCell};
+
+use crate::core::task::{Record, TaskCell, TaskRef};
+
+/// So many cells follow `end`, so that the run loop can look this far ahead without a check.
+pub(super) const AHEAD: usize = 6;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    cells: RefCell<Vec<TaskCell>>,
+    /// The position of the first cell.
+    base: Cell<u64>,
+    head: Cell<usize>,
+    end: Cell<usize>,
+    holes: Cell<usize>,
+}
+
+impl Queue {
+    /// How many tasks it has.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.len() - self.holes.get()
+    }
+
+    /// How many cells it has in use, holes included.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.end.get() - self.head.get()
+    }
+
+    #[inline]
+    pub fn head_position(&self) -> u64 {
+        self.base.get() + self.head.get() as u64
+    }
+
+    #[inline]
+    pub fn end_position(&self) -> u64 {
+        self.base.get() + self.end.get() as u64
+    }
+
+    #[inline]
+    fn index_of(&self, task: &Record) -> Option<usize> {
+        let index = task.places[0].get().wrapping_sub(self.base.get() as u32) as usize;
+        (self.cells.borrow().get(index)?.holds(task)).then_some(index)
+    }
+
+    /// `None` if it does not have the task.
+    pub fn position_of(&self, task: &Record) -> Option<u64> {
+        Some(self.base.get() + self.index_of(task)? as u64)
+    }
+
+    /// Gives whether it had the task.
+    #[inline]
+    pub fn remove(&self, task: &Record) -> bool {
+        let Some(index) = self.index_of(task) else {
+            return false;
+        };
+        self.cells.borrow()[index].take();
+        self.holes.update(|holes| holes + 1);
+        true
+    }
+
+    /// Makes sure that this many empty cells follow `end`. They may not be lent out if it has to grow.
+    #[inline]
+    pub fn reserve(&self, count: usize) {
+        let needed = self.end.get() + count + AHEAD;
+        if self.cells.borrow().len() < needed {
+            grow(&mut self.cells.borrow_mut(), needed);
+        }
+    }
+
+    /// Its cells may not be lent out.
+    #[inline]
+    pub fn push(&self, task: TaskRef) {
+        let end = self.end.get();
+        task.places[0].set(self.end_position() as u32);
+        let mut cells = self.cells.borrow_mut();
+        if cells.len() <= end + AHEAD {
+            grow(&mut cells, end + 1 + AHEAD);
+        }
+        cells[end].put(task);
+        self.end.set(end + 1);
+    }
+
+    /// The next task. This passes over the holes before it.
+    #[inline]
+    pub fn first(&self) -> Option<TaskRef> {
+        let cells = self.cells.borrow();
+        for cell in &cells[self.head.get()..self.end.get()] {
+            if let Some(task) = cell.get() {
+                return Some(task);
+            }
+            self.head.update(|head| head + 1);
+            self.holes.update(|holes| holes - 1);
+        }
+        None
+    }
+
+    /// The cells from `head` on, with at least [`AHEAD`] beyond `end` unless it has no tasks.
+    #[inline]
+    pub fn front(&self) -> Ref<'_, [TaskCell]> {
+        Ref::map(self.cells.borrow(), |cells| &cells[self.head.get()..])
+    }
+
+    /// The tasks of this many cells at the [front](Self::front) have been taken.
+    #[inline]
+    pub fn pass_over(&self, count: usize) {
+        self.head.update(|head| head + count);
+    }
+
+    /// This many empty cells at the back, which count as in use until they are [given back](Self::unlend).
+    #[inline]
+    pub fn lend_back(&self, count: usize) -> Ref<'_, [TaskCell]> {
+        self.reserve(count);
+        let start = self.end.replace(self.end.get() + count);
+        Ref::map(self.cells.borrow(), |cells| &cells[start..start + count])
+    }
+
+    /// The last of the cells that were [lent](Self::lend_back) have stayed empty.
+    #[inline]
+    pub fn unlend(&self, count: usize) {
+        self.end.update(|end| end - count);
+    }
+
+    pub fn list_tasks(&self, tasks: &mut Vec<TaskRef>) {
+        tasks.extend(self.front()[..self.len()].iter().filter_map(TaskCell::get));
+    }
+
+    /// Takes out the tasks from this position on, in order.
+    #[inline]
+    pub fn drain_from(&self, position: u64, mut visit: impl FnMut(TaskRef)) {
+        let from = position.clamp(self.head_position(), self.end_position()) - self.base.get();
+        for cell in &self.cells.borrow()[from as usize..self.end.replace(from as usize)] {
+            match cell.take() {
+                Some(task) => visit(task),
+                None => self.holes.update(|holes| holes - 1),
+            }
+        }
+    }
+
+    /// Moves tasks from the front to the back of `other`, for as long as `goes` says so.
+    #[inline]
+    pub fn move_front_to(&self, other: &Self, goes: impl Fn(&Record) -> bool) {
+        let (front, position) = (self.front(), other.end_position() as u32);
+        let (back, mut moved, mut passed) = (other.lend_back(self.count()), 0, 0);
+        for cell in &front[..self.len()] {
+            match cell.take() {
+                Some(task) if !goes(&task) => {
+                    cell.put(task);
+                    break;
+                }
+                Some(task) => {
+                    task.places[0].set(position.wrapping_add(moved as u32));
+                    back[moved].put(task);
+                    moved += 1;
+                }
+                None => {}
+            }
+            passed += 1;
+        }
+        other.unlend(back.len() - moved);
+        self.holes.update(|holes| holes - (passed - moved));
+        self.pass_over(passed);
+    }
+
+    /// Forgets its tasks, which have all been taken out of their cells.
+    #[inline]
+    pub fn reset(&self) {
+        self.base.set(self.end_position());
+        self.head.set(0);
+        self.end.set(0);
+        self.holes.set(0);
+    }
+
+    /// Takes over the tasks of `other`, with their positions. It must have none of its own.
+    #[inline]
+    pub fn take_over(&self, other: &Self) {
+        self.cells.swap(&other.cells);
+        self.base.set(other.base.get());
+        self.head.set(other.head.get());
+        self.end.set(other.end.get());
+        self.holes.set(other.holes.get());
+        other.reset();
+    }
+
+    /// Cuts off the front that has been served, once that is longer than the rest.
+    #[inline]
+    pub fn cut_front(&self) {
+        if self.count() == 0 {
+            self.reset();
+        } else if self.head.get() >= self.len() {
+            self.cells.borrow_mut()[..self.end.get()].rotate_left(self.head.get());
+            self.base.set(self.head_position());
+            self.end.set(self.len());
+            self.head.set(0);
+        }
+    }
+
+    /// Closes the holes if there are more of them than tasks, and gives whether it did. That changes the
+    /// tasks' positions.
+    #[inline]
+    pub fn close_holes(&self) -> bool {
+        let has_many = self.holes.get() > self.count();
+        if has_many {
+            let cells = self.cells.borrow();
+            self.drain_from(0, |task| {
+                task.places[0].set(self.end_position() as u32);
+                cells[self.end.replace(self.end.get() + 1)].put(task);
+            });
+        }
+        has_many
+    }
+
+    /// How many cells it needs now, and how many it has.
+    #[inline]
+    pub fn room(&self) -> (usize, usize) {
+        (self.end.get(), self.cells.borrow().len())
+    }
+
+    pub fn shrink_to(&self, limit: usize) {
+        let cells = &mut *self.cells.borrow_mut();
+        cells.truncate(limit.max(self.end.get() + AHEAD));
+        cells.shrink_to_fit();
+    }
+}
+
+#[cold]
+fn grow(cells: &mut Vec<TaskCell>, needed: usize) {
+    // Growing by a quarter leaves little unused, as a crowd that is spawned at once passes through here.
+    cells.reserve_exact((needed + needed / 4).max(16) - cells.len());
+    cells.resize_with(cells.capacity(), TaskCell::default);
+}

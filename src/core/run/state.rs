@@ -1,0 +1,128 @@
+//! How far the present pass has come, and the counts that outlast it.
+
+use std::cell::Cell;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(in crate::core) enum Phase {
+    /// Between passes.
+    #[default]
+    Idle,
+    /// Before time advances.
+    Opening,
+    /// After that, and before the tasks that are ready have lined up.
+    Gathering,
+    Serving,
+}
+
+#[derive(Default)]
+pub(in crate::core) struct Pass {
+    pub(super) phase: Cell<Phase>,
+    /// The number of the latest tick.
+    pub(super) tick: Cell<u64>,
+    /// The resumes of all passes so far. The run loop brings it up to date when it ends.
+    pub(super) resumes: Cell<u64>,
+    /// What `resumes` was when time last advanced, and when this pass began.
+    pub(super) resumes_at_advance: Cell<u64>,
+    pub(super) resumes_at_start: Cell<u64>,
+    /// Whether time has advanced in this pass.
+    pub(super) has_advanced: Cell<bool>,
+    /// The tasks that have finished since the last report.
+    pub(super) finished: Cell<usize>,
+    pub(super) refuses_spawns: Cell<bool>,
+    /// The last tick had no time to give back all the memory that it could have.
+    pub(super) is_trimming: Cell<bool>,
+
+    /// The priority of the lane that is being served.
+    pub(super) priority: Cell<i8>,
+    /// How many links the chain has that made the running task ready.
+    pub(super) chain: Cell<u32>,
+    /// The run loop must stop after this resume, as something may have to come before the next.
+    pub(super) must_stop: Cell<bool>,
+    /// Something has happened that must be dealt with before the next closure of `each_tick`.
+    is_interrupted: Cell<bool>,
+    /// The latest resume in which an `until` ended without waiting, and how many did in that.
+    instant_untils: Cell<(u64, u32)>,
+}
+
+impl Pass {
+    #[inline]
+    pub fn phase(&self) -> Phase {
+        self.phase.get()
+    }
+
+    #[inline]
+    pub fn tick(&self) -> u64 {
+        self.tick.get()
+    }
+
+    #[inline]
+    pub fn resumes(&self) -> u64 {
+        self.resumes.get()
+    }
+
+    #[inline]
+    pub fn has_advanced(&self) -> bool {
+        self.has_advanced.get()
+    }
+
+    /// Whether the resume with this number has come after time last advanced.
+    #[inline]
+    pub fn is_since_time_advanced(&self, resume: u64) -> bool {
+        resume > self.resumes_at_advance.get()
+    }
+
+    #[inline]
+    pub fn refuses_spawns(&self) -> bool {
+        self.refuses_spawns.get()
+    }
+
+    #[inline]
+    pub fn priority(&self) -> i8 {
+        self.priority.get()
+    }
+
+    /// If the lanes are being served, the length of the chain of a task that becomes ready now.
+    #[inline]
+    pub fn next_chain(&self) -> Option<u32> {
+        (self.phase() == Phase::Serving).then(|| self.chain.get().saturating_add(1))
+    }
+
+    #[inline(always)]
+    pub fn is_interrupted(&self) -> bool {
+        self.is_interrupted.get()
+    }
+
+    #[inline]
+    pub fn set_interrupted(&self, is_interrupted: bool) {
+        self.is_interrupted.set(is_interrupted);
+    }
+
+    pub fn stop_run(&self) {
+        self.must_stop.set(true);
+    }
+
+    #[inline]
+    pub fn count_finished(&self) {
+        self.finished.update(|finished| finished + 1);
+    }
+
+    #[inline]
+    pub fn instant_untils(&self, resume: u64) -> u32 {
+        let (latest, count) = self.instant_untils.get();
+        if latest == resume { count } else { 0 }
+    }
+
+    #[inline]
+    pub fn count_instant_until(&self, resume: u64) {
+        let count = self.instant_untils(resume).saturating_add(1);
+        self.instant_untils.set((resume, count));
+    }
+
+    /// Sets the counts for a load. No task may be in a lane.
+    pub fn rewind(&self, tick: u64, resumes: u64) {
+        self.tick.set(tick);
+        self.resumes.set(resumes);
+        self.resumes_at_advance.take();
+        self.instant_untils.take();
+    }
+}

@@ -1,0 +1,87 @@
+//! The core's half of a `Task`: it keeps an ended task's outcome, progress and failure.
+
+use std::any::Any;
+use std::task::Waker;
+
+use super::{Flags, Stage, TaskRef, awaiters};
+use crate::core::deferred;
+use crate::core::wait::WaitLabel;
+use crate::values::{Cause, Progress, Site, TaskError, WaitKind};
+
+pub(crate) struct Handle {
+    task: TaskRef,
+    /// Shows, in the snapshot of a task that awaits this handle, that it does.
+    label: WaitLabel,
+}
+
+impl Handle {
+    /// The task must have just been admitted.
+    #[inline]
+    pub fn new(task: TaskRef) -> Self {
+        task.set(Flags::HANDLE, true);
+        let label = WaitLabel::default();
+        Self { task, label }
+    }
+
+    #[inline]
+    pub fn task(&self) -> &TaskRef {
+        &self.task
+    }
+
+    pub fn progress(&self) -> Option<Progress> {
+        (self.task.core().tasks).details(&self.task, |details| details.progress)
+    }
+
+    /// Moves what the task returned into `into`, an `Option` of that type. The task must have ended.
+    pub fn take_outcome(&self, into: &mut dyn Any) -> Result<(), TaskError> {
+        let (task, core) = (&self.task, self.task.core());
+        Err(TaskError(match task.stage() {
+            Stage::Cancelled => Cause::Cancelled,
+            Stage::NoRoom => Cause::Full(core.config.max_tasks),
+            Stage::TooLate => Cause::Closed,
+            Stage::Panicked => {
+                let message = (core.tasks).details(task, |details| {
+                    Some(details.last_failure.as_ref()?.message().to_owned())
+                });
+                Cause::Panicked(message.unwrap_or_default())
+            }
+            _ => {
+                task.take_outcome(into);
+                return Ok(());
+            }
+        }))
+    }
+
+    /// Has `waker` called when the task ends, unless it has ended already.
+    pub fn wake_at_end(&mut self, waker: &Waker, site: Site) {
+        if self.task.is_live() {
+            awaiters::set_joiner(&self.task, waker);
+        }
+        match self.task.is_live() {
+            true => self.label.set(WaitKind::Task, site),
+            false => self.label.clear(),
+        }
+    }
+
+    #[inline(never)]
+    fn clean_up(&mut self) {
+        let (task, core) = (&self.task, self.task.core());
+        self.label.clear_in(core);
+        let joiner = awaiters::take_joiner(task);
+        if task.has(Flags::DROPPED) {
+            deferred::drop_task(core, task.clone());
+            deferred::run(core);
+        }
+        drop(joiner);
+    }
+}
+
+impl Drop for Handle {
+    #[inline]
+    fn drop(&mut self) {
+        self.task.set(Flags::HANDLE, false);
+        if self.task.has(Flags::AWAITED | Flags::DROPPED) {
+            self.clean_up();
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! All tasks, by slot and by number, with their names and what they have said of themselves.
+//!
+//! Invariant: the table holds a task from its spawn until its future is dropped. Its details
+//! stay until its handle is gone too.
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::panic::Location;
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::names::{ELSEWHERE, Names};
+use super::pointer::Store;
+use super::{Extra, Flags, Record, TaskRef, family};
+use crate::store::map::Map;
+use crate::store::spares::Spares;
+use crate::store::table::Table;
+use crate::store::trim::Trim;
+use crate::values::{Failure, Identity, Name, Progress, Site, UNNAMED};
+
+/// Most calls reach only a few tasks, and then allocate nothing.
+pub(crate) type TaskList = SmallVec<[TaskRef; 8]>;
+
+#[derive(Default)]
+pub(crate) struct Details {
+    /// If [`Names`] does not have them.
+    name: Option<(Name, Site)>,
+    pub progress: Option<Progress>,
+    /// For a task that restarts and has given up, how many attempts failed before its last.
+    pub earlier_failures: u32,
+    pub last_failure: Option<Box<Failure>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Tasks {
+    pub(super) store: Store,
+    /// The slots of the live tasks that have the flag `NUMBERED`.
+    by_number: RefCell<Map<u32>>,
+    live: Cell<usize>,
+    names: RefCell<Names>,
+    details: RefCell<Table<Details, 8>>,
+    spare_extras: RefCell<Spares<Rc<Extra>>>,
+}
+
+impl Tasks {
+    #[inline]
+    pub fn live(&self) -> usize {
+        self.live.get()
+    }
+
+    /// The task in a slot, unless its future has been dropped.
+    #[inline]
+    pub fn at(&self, slot: u32) -> Option<TaskRef> {
+        self.store.get(slot)
+    }
+
+    /// The live task with this number. `slot` is where it probably is.
+    #[inline]
+    pub fn find(&self, number: u64, slot: u32) -> Option<TaskRef> {
+        match self.at(slot) {
+            Some(task) if task.number() == number && task.is_live() => Some(task),
+            _ => self.find_by_number(number),
+        }
+    }
+
+    #[inline(never)]
+    fn find_by_number(&self, number: u64) -> Option<TaskRef> {
+        self.at(*self.by_number.borrow().get(number)?)
+    }
+
+    /// The live tasks, in spawn order.
+    pub fn all(&self) -> Vec<TaskRef> {
+        let mut tasks = Vec::with_capacity(self.live());
+        self.store.list(&mut tasks);
+        if tasks.len() != self.live() {
+            tasks.retain(|task| task.is_live());
+        }
+        tasks.sort_unstable_by_key(|task| task.key());
+        tasks
+    }
+
+    /// Visits the live tasks in these slots.
+    #[inline]
+    pub(in crate::core) fn visit(&self, slots: &[u32], mut visit: impl FnMut(TaskRef)) {
+        /// How many tasks ahead the cache is told what comes.
+        const AHEAD: usize = 8;
+        (slots.iter().take(AHEAD)).for_each(|&slot| self.store.prefetch(slot));
+        for (index, &slot) in slots.iter().enumerate() {
+            if let Some(&later) = slots.get(index + AHEAD) {
+                self.store.prefetch(later);
+            }
+            visit(self.at(slot).expect("the task is live"));
+        }
+    }
+
+    pub(super) fn number_at(&self, slot: u32) -> u64 {
+        self.at(slot).expect("the task is live").number()
+    }
+
+    /// The index that a new task with this name is to have.
+    #[inline]
+    #[allow(clippy::ptr_arg, reason = "a borrowed name is kept apart")]
+    pub(super) fn name_index(&self, name: &Cow<'static, str>, site: Site) -> u16 {
+        match *name {
+            Cow::Borrowed(name) => self.names.borrow_mut().index(name, site),
+            Cow::Owned(_) => ELSEWHERE,
+        }
+    }
+
+    /// Counts a task that has just been made, and keeps its name unless its index stands for that.
+    #[inline]
+    pub(super) fn count_as_live(&self, task: &Record, name: Cow<'static, str>, site: Site) {
+        self.live.update(|live| live + 1);
+        if task.name_index() == ELSEWHERE {
+            self.change_details(task, |details| details.name = Some((name.into(), site)));
+        }
+    }
+
+    /// Lets the task be found by an id that has no slot, or a wrong one.
+    pub(super) fn list_by_number(&self, task: &Record) {
+        task.set(Flags::NUMBERED, true);
+        *(self.by_number.borrow_mut()).get_or(task.number(), || 0) = task.slot();
+    }
+
+    #[inline]
+    pub(super) fn count_as_ended(&self, task: &Record) {
+        self.live.update(|live| live - 1);
+        if task.has(Flags::NUMBERED) {
+            self.by_number.borrow_mut().remove(task.number());
+        }
+    }
+
+    /// Lets go of a task whose future was dropped, and of its details unless it has a handle.
+    #[inline(always)]
+    pub(super) fn release(&self, task: &TaskRef) {
+        self.store.remove(task);
+        if task.has(Flags::DETAILS) && !task.has(Flags::HANDLE) {
+            self.forget_details(task);
+        }
+    }
+
+    #[inline(never)]
+    fn forget_details(&self, task: &Record) {
+        task.set(Flags::DETAILS, false);
+        self.details.borrow_mut().remove(task.slot());
+    }
+
+    /// Reads the task's details, if it has any.
+    #[inline]
+    pub fn details<R>(&self, task: &Record, read: impl FnOnce(&Details) -> Option<R>) -> Option<R> {
+        (task.has(Flags::DETAILS)).then(|| read(&self.details.borrow()[task.slot()]))?
+    }
+
+    /// The task must be live.
+    #[inline]
+    pub fn change_details<R>(&self, task: &Record, change: impl FnOnce(&mut Details) -> R) -> R {
+        task.set(Flags::DETAILS, true);
+        change(self.details.borrow_mut().occupy(task.slot()))
+    }
+
+    /// What reports say about a task. Once it is dropped and has no handle, its owner and a `String` name are lost.
+    pub fn identity(&self, task: &Record) -> Identity {
+        let (name, site) = match task.name_index() {
+            ELSEWHERE if !task.has(Flags::DETAILS) => (Name::Static(UNNAMED), Location::caller()),
+            ELSEWHERE => self.change_details(task, |details| {
+                let (name, site) = details.name.as_mut().expect("it was reserved with one");
+                (name.share(), *site)
+            }),
+            index => {
+                let (name, site) = self.names.borrow().get(index);
+                (Name::Static(name), site)
+            }
+        };
+        Identity {
+            task: task.id(),
+            name,
+            owner: family::owner(task),
+            site,
+        }
+    }
+
+    pub(super) fn new_extra(&self) -> Rc<Extra> {
+        self.spare_extras.borrow_mut().take().unwrap_or_default()
+    }
+
+    pub(super) fn recycle(&self, mut extra: Rc<Extra>) {
+        if let Some(content) = Rc::get_mut(&mut extra) {
+            *content = Extra::default();
+            self.spare_extras.borrow_mut().put(extra);
+        }
+    }
+
+    pub(in crate::core) fn trim(&self, trim: &mut Trim) {
+        self.store.trim(trim);
+        self.by_number.borrow_mut().trim(trim);
+        self.details.borrow_mut().trim(trim);
+        self.spare_extras.borrow_mut().trim(trim);
+    }
+}

@@ -1,0 +1,232 @@
+//! One clock: its time, its tasks and their timers.
+//!
+//! Timers are set on the clock's own time. So stopping a clock, or changing its speed, touches none of
+//! the tasks that sleep on it.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::core::Core;
+use crate::core::run::Parked;
+use crate::core::task::{Record, TaskRef, View};
+use crate::core::wait::sleep;
+use crate::store::set::IndexSet;
+use crate::store::timers::Timers;
+use crate::store::trim::{Buffer, Trim};
+use crate::time::{Change, LocalTime, Moment, Unit};
+use crate::values::Clock;
+
+/// A bucket of the timers in nanoseconds spans 2 to this power of them, which is 8 ms.
+const NANOS_SHIFT: u32 = 23;
+
+pub(crate) struct ClockState {
+    /// A copy of where `time` stands, which is what waits read.
+    pub(in crate::core) view: View,
+    /// A copy of whether `time` is stopped.
+    is_stopped: Cell<bool>,
+    /// It has stopped at some point since its tasks were last brought in step with it.
+    pub(in crate::core) was_stopped: Cell<bool>,
+    core: Rc<Core>,
+    id: Clock,
+    time: RefCell<LocalTime>,
+    pub(super) parent: RefCell<Option<Rc<Self>>>,
+    /// The ids of the clocks right under it, by number.
+    pub(super) children: RefCell<BTreeMap<u64, Clock>>,
+    timers: RefCell<(Timers<0>, Timers<NANOS_SHIFT>)>,
+    /// The slots of its live tasks.
+    members: RefCell<IndexSet>,
+    /// No member has a lower number than this.
+    lowest_number: Cell<u64>,
+    /// Its tasks that are ready while it is stopped.
+    pub(in crate::core) held: Parked,
+}
+
+impl ClockState {
+    pub(super) fn new(core: &Rc<Core>, id: Clock, parent: Option<Rc<Self>>) -> Rc<Self> {
+        let time = match &parent {
+            Some(parent) => LocalTime::under(&parent.time()),
+            None => LocalTime::new(Moment::default(), 0),
+        };
+        Rc::new(Self {
+            view: View::default(),
+            is_stopped: time.is_stopped().into(),
+            was_stopped: false.into(),
+            core: core.clone(),
+            id,
+            time: time.into(),
+            parent: parent.into(),
+            children: RefCell::default(),
+            timers: RefCell::default(),
+            members: RefCell::default(),
+            lowest_number: Cell::new(0),
+            held: Parked::default(),
+        })
+    }
+
+    /// A clock for a task that ends at once because its own clock is gone.
+    #[cold]
+    pub(in crate::core) fn stand_in(core: &Rc<Core>) -> Rc<Self> {
+        let main = core.clocks.find(Clock::MAIN);
+        main.unwrap_or_else(|| Self::new(core, Clock::MAIN, None))
+    }
+
+    #[inline(always)]
+    pub fn core(&self) -> &Rc<Core> {
+        &self.core
+    }
+
+    #[inline]
+    pub fn id(&self) -> Clock {
+        self.id
+    }
+
+    pub fn parent(&self) -> Option<Rc<Self>> {
+        self.parent.borrow().clone()
+    }
+
+    /// This clock, and then those that it is under.
+    pub fn and_above(self: &Rc<Self>) -> impl Iterator<Item = Rc<Self>> + use<> {
+        std::iter::successors(Some(self.clone()), |clock| clock.parent())
+    }
+
+    #[inline]
+    pub fn time(&self) -> Ref<'_, LocalTime> {
+        self.time.borrow()
+    }
+
+    #[inline(always)]
+    pub fn now_in(&self, unit: Unit) -> u64 {
+        self.view.get(unit)
+    }
+
+    #[inline(always)]
+    pub fn now(&self) -> Moment {
+        self.view.now()
+    }
+
+    /// Whether it is paused or frozen, or a clock above it is.
+    #[inline(always)]
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped.get()
+    }
+
+    pub(super) fn change(&self, change: Change) {
+        self.time.borrow_mut().change(change);
+    }
+
+    /// Works out whether it is stopped, from its flags and its parent. Gives whether that has changed.
+    pub(super) fn update_stop(&self, tick: u64) -> bool {
+        let time = &mut *self.time.borrow_mut();
+        let is_stopped = time.has_stop_flag() || self.parent().is_some_and(|it| it.is_stopped());
+        time.set_stopped(is_stopped, tick);
+        self.is_stopped.replace(is_stopped) != is_stopped
+    }
+
+    /// Replaces its time, which may go back if it has no timers.
+    pub(in crate::core) fn set_time(&self, time: LocalTime) {
+        let (now, timers) = (time.last_step().0, &mut *self.timers.borrow_mut());
+        self.time.replace(time);
+        self.view.set(now);
+        self.update_stop(0);
+        timers.0.rewind(now.ticks);
+        timers.1.rewind(now.nanos);
+    }
+
+    /// Adds one tick, in which the scheduler's time has advanced by `dt`, and fires the timers that it
+    /// reaches. Its parent must have been advanced. `due` is an empty buffer.
+    #[inline]
+    pub(super) fn advance(&self, dt: u64, due: &mut Buffer<Vec<u32>>) {
+        let dt = (self.parent.borrow_mut().as_ref()).map_or(dt, |it| it.time().last_step().1);
+        let mut time = self.time.borrow_mut();
+        if !time.step(dt) {
+            return;
+        }
+        let now = time.last_step().0;
+        drop(time);
+        self.view.set(now);
+        let timers = self.timers.borrow_mut();
+        if timers.0.may_be_due(now.ticks) || timers.1.may_be_due(now.nanos) {
+            drop(timers);
+            self.fire_timers(now, due);
+        }
+    }
+
+    #[inline(never)]
+    fn fire_timers(&self, now: Moment, due: &mut Buffer<Vec<u32>>) {
+        // The second set must not be read before the first has fired, which takes timers out of both.
+        self.timers.borrow_mut().0.advance(now.ticks, due);
+        self.fire(due, Unit::Ticks);
+        self.timers.borrow_mut().1.advance(now.nanos, due);
+        self.fire(due, Unit::Nanos);
+    }
+
+    #[inline]
+    fn fire(&self, due: &mut Buffer<Vec<u32>>, unit: Unit) {
+        if !due.is_empty() {
+            due.note_use();
+            sleep::fire(&self.core, due, unit);
+            due.clear();
+        }
+    }
+
+    /// Sets a timer for a time that is still ahead, and gives its place.
+    #[inline(always)]
+    pub(in crate::core) fn add_timer(&self, timer: u32, unit: Unit, at: u64) -> u32 {
+        let (now, timers) = (self.now_in(unit), &mut *self.timers.borrow_mut());
+        match unit {
+            Unit::Ticks => timers.0.insert(timer, now, at),
+            Unit::Nanos => timers.1.insert(timer, now, at),
+        }
+    }
+
+    #[inline]
+    pub(in crate::core) fn remove_timer(&self, unit: Unit, place: u32) {
+        match unit {
+            Unit::Ticks => self.timers.borrow_mut().0.remove(place),
+            Unit::Nanos => self.timers.borrow_mut().1.remove(place),
+        }
+    }
+
+    #[cfg(cotick_audit)]
+    pub(in crate::core) fn count_timers(&self) -> usize {
+        let timers = self.timers.borrow();
+        timers.0.count() + timers.1.count()
+    }
+
+    #[inline]
+    pub(in crate::core) fn add_member(&self, task: &Record) {
+        self.members.borrow_mut().insert(task.slot());
+        self.lowest_number.update(|it| it.min(task.number()));
+    }
+
+    #[inline]
+    pub(in crate::core) fn remove_member(&self, task: &Record) {
+        self.members.borrow_mut().remove(task.slot());
+    }
+
+    /// Whether it has fewer than `count` live tasks. This takes at most `count` steps.
+    pub(in crate::core) fn has_fewer_members_than(&self, count: usize) -> bool {
+        self.members.borrow().has_fewer_than(count)
+    }
+
+    /// Adds to `tasks`, in no particular order, its live tasks whose numbers are below `before`.
+    pub(in crate::core) fn list_members(&self, before: u64, tasks: &mut impl Extend<TaskRef>) {
+        if before <= self.lowest_number.get() {
+            return;
+        }
+        let (members, mut lowest) = (self.members.borrow(), u64::MAX);
+        let all = members.iter().filter_map(|slot| self.core.tasks.at(slot));
+        let all = all.inspect(|task| lowest = lowest.min(task.number()));
+        tasks.extend(all.filter(|task| task.number() < before));
+        self.lowest_number.set(lowest);
+    }
+
+    pub(super) fn trim(&self, trim: &mut Trim) {
+        let timers = &mut *self.timers.borrow_mut();
+        timers.0.trim(trim);
+        timers.1.trim(trim);
+        self.members.borrow_mut().trim(trim);
+        self.held.trim(trim);
+    }
+}

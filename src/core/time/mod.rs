@@ -1,0 +1,8 @@
+//! How time passes for clocks and for single tasks.
+
+mod clock;
+mod clocks;
+pub(crate) mod pace;
+
+pub(crate) use clock::ClockState;
+pub(crate) use clocks::Clocks;

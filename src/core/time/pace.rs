@@ -1,0 +1,157 @@
+//! The time of a single task, which can be paused and scaled apart from its clock.
+//!
+//! Most tasks have no time of their own. One that was ever paused or scaled has a [`LocalTime`], which is
+//! a straight line over its clock's time, and is what `Ctx::now` reads from then on.
+//!
+//! Its waits go by that line only while it *is* paused or scaled. When that is over, their deadlines are
+//! moved to the clock's time, so a task that was once stunned is as fast as any other.
+
+use std::cell::Ref;
+
+use crate::core::task::{Flags, Record, Stage, TaskRef, family};
+use crate::core::wait::{note, pooled, sleep};
+use crate::extensions;
+use crate::hint::cold_path;
+use crate::time::{Change, LocalTime, Moment, Unit, translate};
+
+/// The task's own time, if it was ever paused or scaled.
+#[inline]
+pub(crate) fn own_time(task: &Record) -> Option<Ref<'_, LocalTime>> {
+    Ref::filter_map(task.extra()?.time.borrow(), Option::as_ref).ok()
+}
+
+/// What `Ctx::now` and `Ctx::dt` give.
+#[inline]
+pub(crate) fn now_and_dt(task: &Record) -> (Moment, u64) {
+    let (now, dt) = task.clock().time().last_step();
+    own_time(task).map_or((now, dt), |own| own.at(now, dt))
+}
+
+/// The time that the deadlines of the task's waits are in.
+///
+/// It also brings the task's view up to date, which is all that a wait reads while the task's code runs. So
+/// it must be called before that code, for a task that has its own pace.
+#[inline(always)]
+pub(crate) fn wait_time(task: &Record) -> Moment {
+    if task.has(Flags::OWN_PACE) {
+        cold_path();
+        catch_up(task);
+    }
+    task.home.view().now()
+}
+
+#[inline]
+fn catch_up(task: &Record) {
+    if let Some(own) = own_time(task) {
+        task.home.view().set(own.now(task.clock().now()));
+    }
+}
+
+/// Where the task's clock stands when the task reaches a deadline that is still ahead of it.
+#[inline]
+pub(in crate::core) fn on_clock(task: &Record, unit: Unit, deadline: u64) -> u64 {
+    if !task.has(Flags::OWN_PACE) {
+        return deadline;
+    }
+    let at = own_time(task).map_or(deadline, |own| own.in_parent(unit, deadline));
+    at.max(task.clock().now_in(unit) + 1)
+}
+
+/// Whether the task or its clock was stopped when this tick began, and has been started since.
+#[inline]
+pub(crate) fn has_missed(task: &Record, tick: u64) -> bool {
+    task.clock().time().has_missed(tick) || own_time(task).is_some_and(|it| it.has_missed(tick))
+}
+
+/// Gives the task this time. The deadlines of its waits are left as they are.
+pub(in crate::core) fn set_own_time(task: &Record, time: LocalTime) {
+    let now = task.clock().now();
+    // Near the end of time, moving a deadline to the clock's time could saturate.
+    let keeps_step = time.is_plain() && now.nanos.max(time.now(now).nanos) < 1 << 62;
+    task.home.make_extra().time.replace(Some(time));
+    task.home.use_own_view(!keeps_step);
+    task.set(Flags::OWN_PACE, !keeps_step);
+    wait_time(task);
+}
+
+/// The task's time, as a line that starts now. A change to that does not reach back.
+fn time_from_now(task: &Record) -> LocalTime {
+    let (now, dt) = task.clock().time().last_step();
+    let mut time = own_time(task).map_or(LocalTime::new(now, dt), |own| *own);
+    time.restart(now, dt);
+    time
+}
+
+/// Changes the task's time. Each of its waits keeps the time that it had left.
+fn change_time(task: &Record, change: impl FnOnce(&mut LocalTime)) {
+    let (from, mut time) = (wait_time(task), time_from_now(task));
+    change(&mut time);
+    set_own_time(task, time);
+    let to = wait_time(task);
+    if from != to {
+        note::for_each(task, |_, note| {
+            if note.has_deadline() {
+                let unit = note.unit();
+                note.set_at(translate(note.at(), from.get(unit), to.get(unit)));
+            }
+        });
+    }
+}
+
+/// Changes the time of a live task, and sets its timers anew.
+fn change_pace(task: &TaskRef, change: impl FnOnce(&mut LocalTime)) {
+    change_time(task, change);
+    sleep::reschedule(task);
+    pooled::set_timers(task);
+    extensions::task_changed(task);
+}
+
+/// Sets the task's speed or its scale.
+pub(crate) fn set_factor(task: &TaskRef, change: Change) {
+    change_pace(task, |time| time.change(change));
+}
+
+/// Sets or clears the task's pause flag or its freeze flag. That takes effect in [`follow_stop_flags`].
+pub(crate) fn set_stop_flag(task: &Record, change: Change) {
+    if matches!(change, Change::Paused(true) | Change::Frozen(true)) || own_time(task).is_some() {
+        let mut time = own_time(task).map_or_else(|| time_from_now(task), |own| *own);
+        time.change(change);
+        task.home.make_extra().time.replace(Some(time));
+    }
+}
+
+/// Stops or starts the task, as its own flags and its parent say. Gives whether that was a change.
+pub(crate) fn follow_stop_flags(task: &TaskRef) -> bool {
+    let is_paused = own_time(task).is_some_and(|own| own.has_stop_flag())
+        || family::parent(task).is_some_and(|parent| parent.has(Flags::PAUSED));
+    if is_paused == task.has(Flags::PAUSED) {
+        return false;
+    }
+    task.set(Flags::PAUSED, is_paused);
+    let tick = task.core().clocks.tick.get();
+    change_pace(task, |time| time.set_stopped(is_paused, tick));
+    if sleep::is_in_line(task) || (task.stage() == Stage::Held && !is_paused) {
+        sleep::make_ready(task);
+    }
+    true
+}
+
+/// Gives a new task the speed of its parent, and pauses it if its parent is paused.
+pub(in crate::core) fn inherit(task: &TaskRef, parent: &Record) {
+    if parent.has(Flags::OWN_PACE) {
+        let speed = own_time(parent).map_or(1.0, |own| own.speed());
+        set_factor(task, Change::Speed(speed));
+        follow_stop_flags(task);
+    }
+}
+
+/// The task has ended. A wait that outlives it goes on at the pace of its clock.
+pub(in crate::core) fn return_to_clock(task: &Record) {
+    if task.has(Flags::OWN_PACE) {
+        change_time(task, |time| {
+            time.change(Change::Speed(1.0));
+            time.change(Change::Scale(1.0));
+            time.set_stopped(false, task.core().clocks.tick.get());
+        });
+    }
+}

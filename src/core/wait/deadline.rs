@@ -1,0 +1,370 @@
+//! A wait for a point in time, as its future holds it.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use super::note::{self, Measure};
+use super::{Carry, Note, NoteData, NoteId, NoteState, carry, pooled, sleep};
+use crate::core::Core;
+use crate::core::task::{Record, Stage, TaskRef};
+use crate::core::time::pace;
+use crate::hint::cold_path;
+use crate::time::{END, NEVER, Span, Unit, slack, translate};
+use crate::values::{Site, WaitKind};
+
+/// It has a note in the task that made it or, once it has changed hands, in the one that polled it last.
+pub(crate) struct Deadline {
+    task: TaskRef,
+    /// [`OVER`] once it has ended.
+    note: NoteId,
+    /// How much later than its note says it exactly ends.
+    slack: u32,
+}
+
+const OVER: NoteId = NoteId(u32::MAX);
+
+impl UnwindSafe for Deadline {}
+impl RefUnwindSafe for Deadline {}
+
+/// All that there is to a deadline, as plain data.
+#[derive(Clone, Copy)]
+pub(crate) struct DeadlineState {
+    pub unit: Unit,
+    /// In its task's wait time.
+    pub at: u64,
+    pub slack: u32,
+    pub carries: bool,
+    pub state: NoteState,
+}
+
+impl Deadline {
+    /// A wait of the running task, which lasts at least until the next tick.
+    #[inline(always)]
+    #[track_caller]
+    pub fn after(core: &Core, span: Span, kind: WaitKind, site: Site) -> Self {
+        Self::after_for(core.running().into_task(), span, Carry::get(), kind, site)
+    }
+
+    /// A wait of a task that is running or has just been spawned, less this carry.
+    #[inline(always)]
+    pub fn after_for(task: TaskRef, span: Span, carry: Carry, kind: WaitKind, site: Site) -> Self {
+        let (unit, length) = span.measure();
+        if unit == Unit::Ticks {
+            return Self::in_ticks(task, length.max(1), Some(kind), site);
+        }
+        let carries = matches!(kind, WaitKind::Wait | WaitKind::Tween);
+        let (now, slack) = (task.home.view().get(unit), slack(unit, length));
+        let mut ahead = length - u64::from(slack);
+        if carries && carry.0 < ahead {
+            ahead -= carry.0;
+        }
+        let (mut unit, mut at) = match length {
+            NEVER => (unit, NEVER),
+            _ => (unit, now.saturating_add(ahead).min(END)),
+        };
+        if at <= now {
+            cold_path();
+            (unit, at) = (Unit::Ticks, task.home.view().get(Unit::Ticks) + 1);
+        }
+        let measure = Measure::of(unit, carries);
+        let mut deadline = Self::new(task, Some(kind), site, measure, at);
+        deadline.slack = slack;
+        deadline
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub fn next_tick(core: &Core, kind: Option<WaitKind>, site: Site) -> Self {
+        Self::in_ticks(core.running().into_task(), 1, kind, site)
+    }
+
+    /// A wait of the running task for a point in its own time, as `Ctx::now` gives that.
+    #[inline]
+    #[track_caller]
+    pub fn at(core: &Core, unit: Unit, mut at: u64, kind: WaitKind, site: Site) -> Self {
+        let task = core.running().into_task();
+        if pace::own_time(&task).is_some() {
+            let own = pace::now_and_dt(&task).0.get(unit);
+            at = translate(at, own, task.home.view().get(unit));
+        }
+        Self::new(task, Some(kind), site, Measure::of(unit, false), at)
+    }
+
+    /// A wait of any live task that never ends, until it is [given a state](Self::set_state).
+    pub fn endless(task: TaskRef, kind: Option<WaitKind>, site: Site) -> Self {
+        Self::new(task, kind, site, Measure::Ticks, NEVER)
+    }
+
+    #[inline(always)]
+    fn in_ticks(task: TaskRef, ticks: u64, kind: Option<WaitKind>, site: Site) -> Self {
+        let measure = match ticks {
+            1 => Measure::NextTick,
+            _ => Measure::Ticks,
+        };
+        let at = task.home.view().get(Unit::Ticks) + ticks;
+        Self::new(task, kind, site, measure, at)
+    }
+
+    #[inline(always)]
+    fn new(task: TaskRef, kind: Option<WaitKind>, site: Site, measure: Measure, at: u64) -> Self {
+        let note = NoteData::new(NoteState::Unpolled, kind, site, measure, at);
+        Self {
+            note: note::add(&task, note),
+            task,
+            slack: 0,
+        }
+    }
+
+    pub(super) fn task(&self) -> &TaskRef {
+        assert!(self.note != OVER, "cotick: a wait was polled after its end");
+        &self.task
+    }
+
+    pub fn core(&self) -> &Rc<Core> {
+        self.task().core()
+    }
+
+    /// It must not be over.
+    #[inline]
+    pub(super) fn with_note<R>(&self, visit: impl FnOnce(Note<'_>) -> R) -> R {
+        note::find(self.task(), self.note, visit).expect("a wait keeps its note")
+    }
+
+    /// Gives `visit` its task and its note, if that is in the task's record.
+    #[inline(always)]
+    pub(super) fn if_in_record<R>(
+        &self,
+        visit: impl FnOnce(&Record, Note<'_>) -> Option<R>,
+    ) -> Option<R> {
+        match note::in_record(&self.task, self.note) {
+            Some(note) => visit(&self.task, note),
+            None => None,
+        }
+    }
+
+    /// Gives `visit` its task and its note, if that is in the task's `Extra`.
+    #[inline(always)]
+    pub(super) fn if_in_extra<R>(
+        &self,
+        visit: impl FnOnce(&Record, Note<'_>) -> Option<R>,
+    ) -> Option<R> {
+        visit(&self.task, note::in_extra(&self.task, self.note)?)
+    }
+
+    #[inline(always)]
+    pub fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        match self.has_ended(Some(cx.waker())) {
+            true => Poll::Ready(()),
+            false => Poll::Pending,
+        }
+    }
+
+    /// Polls it. With no waker, it wakes the running task.
+    #[inline(always)]
+    pub fn has_ended(&mut self, waker: Option<&Waker>) -> bool {
+        match self.if_in_record(
+            #[inline(always)]
+            |task, note| poll_near(task, note, &self.slack, waker),
+        ) {
+            Some(true) => self.mark_as_over(),
+            Some(false) => false,
+            None => {
+                cold_path();
+                self.poll_further(waker)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn poll_further(&mut self, waker: Option<&Waker>) -> bool {
+        match self.if_in_extra(|task, note| poll_near(task, note, &self.slack, waker)) {
+            Some(true) => self.mark_as_over(),
+            Some(false) => false,
+            None => self.poll_in_full(waker),
+        }
+    }
+
+    #[inline(always)]
+    fn mark_as_over(&mut self) -> bool {
+        self.note = OVER;
+        true
+    }
+
+    /// The poll of a wait that is pooled, was skipped, has changed hands, or has another library's waker.
+    #[inline(never)]
+    fn poll_in_full(&mut self, waker: Option<&Waker>) -> bool {
+        if self.note == OVER {
+            return true;
+        }
+        self.move_to_running_task();
+        let (now, state) = (pace::wait_time(&self.task), self.state());
+        if state.state != NoteState::Skipped && now.get(state.unit) < state.at {
+            self.listen(waker);
+            return false;
+        } else if state.carries {
+            carry::take_overshoot(&self.task, state.unit, state.at, self.slack);
+        }
+        self.give_up();
+        true
+    }
+
+    /// How far off its exact end is. It must have just been polled, and be pending.
+    #[inline(always)]
+    pub fn left(&self) -> u64 {
+        let left = |note: Note<'_>| note.at() - self.task.home.view().get(note.unit());
+        let left = match note::in_record(&self.task, self.note) {
+            Some(note) => left(note),
+            None => self.with_further_note(left),
+        };
+        left.saturating_add(self.slack.into())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn with_further_note<R>(&self, visit: impl FnOnce(Note<'_>) -> R) -> R {
+        self.with_note(visit)
+    }
+
+    /// Makes it a wait of the running task, with the time that it had left.
+    pub(super) fn move_to_running_task(&mut self) {
+        let Some(task) = self.core().current.get() else {
+            let site = self.with_note(|note| note.site());
+            panic!("cotick: the wait made at {site} was polled outside the tasks of its scheduler")
+        };
+        if task != self.task {
+            let (mut data, unit) = self.with_note(|note| (note.read(), note.unit()));
+            let [from, to] = [&self.task, &task].map(|task| pace::wait_time(task).get(unit));
+            (data.at, data.state) = (translate(data.at, from, to), NoteState::Unpolled);
+            *self = Self {
+                note: note::add(&task, data),
+                task,
+                slack: self.slack,
+            };
+        }
+    }
+
+    /// Has a pending wait of a live task call `waker` when it ends, or else wake that task.
+    pub fn listen(&mut self, waker: Option<&Waker>) {
+        let task = &self.task;
+        let foreign = waker.filter(|_| !wakes_own_task(task, waker));
+        if let Some((index, waker)) = self.note.pool_index().zip(foreign)
+            && pooled::will_wake(task, index, waker)
+        {
+            return;
+        }
+        // This is user code. It cannot end the task, whose code is running if there is a waker.
+        let foreign = foreign.cloned();
+        if let Some(near) = note::near(task, self.note) {
+            near.set_state(NoteState::Awaited);
+            if foreign.is_some() {
+                self.note = pooled::add(task, near.read());
+                near.set_state(NoteState::Free);
+            }
+        }
+        let index = self.note.pool_index();
+        let old = index.and_then(|index| pooled::listen(task, index, foreign));
+        sleep::reschedule(task);
+        drop(old);
+    }
+
+    /// Frees its note, so that it wakes nobody.
+    #[inline(never)]
+    fn give_up(&mut self) {
+        if let Some(note) = note::in_record(&self.task, self.note) {
+            note.set_state(NoteState::Free);
+            self.note = OVER;
+            return sleep::reschedule(&self.task);
+        }
+        self.give_up_further();
+    }
+
+    #[inline(never)]
+    fn give_up_further(&mut self) {
+        let waker = note::remove(&self.task, std::mem::replace(&mut self.note, OVER));
+        sleep::reschedule(&self.task);
+        drop(waker);
+    }
+
+    /// It must not be over.
+    #[inline]
+    pub fn state(&self) -> DeadlineState {
+        self.with_note(|note| DeadlineState {
+            unit: note.unit(),
+            at: note.at(),
+            slack: self.slack,
+            carries: note.carries(),
+            state: note.state(),
+        })
+    }
+
+    /// Its task must have been [taken off its lists](crate::core::rewind::detach).
+    #[inline]
+    pub fn set_state(&mut self, state: DeadlineState) {
+        self.slack = state.slack;
+        self.with_note(|note| {
+            note.set_measure(Measure::of(state.unit, state.carries));
+            note.set_at(state.at);
+            note.set_state(state.state);
+        });
+    }
+}
+
+/// Whether `task` is being resumed, and a wait that is polled with `waker` is to wake just that task.
+#[inline(always)]
+pub(crate) fn wakes_own_task(task: &Record, waker: Option<&Waker>) -> bool {
+    match waker {
+        Some(waker) => task.is_polled_with(waker),
+        None => task.is_running(),
+    }
+}
+
+/// Polls a near note, and gives whether it has ended. `None` if the note alone cannot tell.
+///
+/// The view of a task that is not running may lag. That can only make a wait seem to be pending.
+#[inline(always)]
+fn poll_near(task: &Record, note: Note<'_>, slack: &u32, waker: Option<&Waker>) -> Option<bool> {
+    if note.state() as u8 > NoteState::Awaited as u8 {
+        None
+    } else if task.home.view().get(note.unit()) >= note.at() {
+        note.set_state(NoteState::Free);
+        if note.carries() {
+            cold_path();
+            carry::take_overshoot(task, note.unit(), note.at(), *slack);
+        }
+        Some(true)
+    } else if wakes_own_task(task, waker) {
+        await_near(task, note, note.is_for_next_tick());
+        Some(false)
+    } else {
+        None
+    }
+}
+
+/// Has a pending near note wake its task, which is running.
+#[inline(always)]
+pub(super) fn await_near(task: &Record, note: Note<'_>, is_for_next_tick: bool) {
+    note.set_state(NoteState::Awaited);
+    if is_for_next_tick && task.stage() as u8 == Stage::Running as u8 {
+        task.set_stage(Stage::WillStay);
+    }
+}
+
+impl Drop for Deadline {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.note != OVER {
+            self.give_up();
+        }
+    }
+}
+
+impl fmt::Debug for Deadline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.note {
+            OVER => f.write_str("over"),
+            _ => write!(f, "made at {}", self.with_note(|note| note.site())),
+        }
+    }
+}

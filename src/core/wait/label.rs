@@ -1,0 +1,90 @@
+//! Lets a future that uses standard wakers show in the snapshots of the task that awaits it.
+
+use super::note::{self, Measure};
+use super::{NoteData, NoteId, NoteState};
+use crate::core::Core;
+use crate::core::inbox::active::{with_active, with_innermost};
+use crate::time::NEVER;
+use crate::values::{Site, WaitKind};
+
+/// A part of a future that works under any executor, and may be sent to another thread. So it holds no
+/// pointer, and finds its task by number.
+///
+/// While it is set, the task that last polled the future lists the wait. Dropping it clears it, if that
+/// happens in a pass of the task's scheduler.
+#[derive(Debug, Default)]
+pub(crate) struct WaitLabel {
+    /// Its number is 0 while the label is not set.
+    task: Holder,
+    note: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C, packed(4))]
+struct Holder {
+    number: u64,
+    scheduler: u32,
+    slot: u32,
+}
+
+impl WaitLabel {
+    /// Call this when the future has been polled, and is pending.
+    #[inline(never)]
+    pub fn set(&mut self, kind: WaitKind, site: Site) {
+        with_innermost(|core| {
+            let Some(task) = core.current.get() else {
+                return self.clear();
+            };
+            let holder = Holder {
+                number: task.number(),
+                scheduler: core.inbox.scheduler(),
+                slot: task.slot(),
+            };
+            if holder != self.task {
+                self.clear();
+                let note = NoteData::new(NoteState::Label, Some(kind), site, Measure::Ticks, NEVER);
+                (self.task, self.note) = (holder, note::add(&task, note).0);
+            }
+        });
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        if self.task.number != 0 {
+            self.clear_in_active_scheduler();
+        }
+    }
+
+    #[inline(never)]
+    fn clear_in_active_scheduler(&mut self) {
+        with_active(self.task.scheduler, |core| self.remove_from(core));
+        self.task.number = 0;
+    }
+
+    /// Clears it, and does so between passes too if its task belongs to `core`.
+    #[inline]
+    pub fn clear_in(&mut self, core: &Core) {
+        if self.task.number != 0 && self.task.scheduler == core.inbox.scheduler() {
+            self.remove_from(core);
+        }
+        self.clear();
+    }
+
+    fn remove_from(&mut self, core: &Core) {
+        let (Holder { number, slot, .. }, id) = (self.task, NoteId(self.note));
+        // After a load, another task may have the same number and slot.
+        if let Some(task) = core.tasks.at(slot).filter(|task| task.number() == number)
+            && note::find(&task, id, |note| note.state()) == Some(NoteState::Label)
+        {
+            _ = note::remove(&task, id);
+        }
+        self.task.number = 0;
+    }
+}
+
+impl Drop for WaitLabel {
+    #[inline]
+    fn drop(&mut self) {
+        self.clear();
+    }
+}

@@ -1,0 +1,29 @@
+//! What tasks wait for, and how they are woken.
+//!
+//! Each wait has a [note] in its task's record: its deadline and its source line. Making a wait, polling it
+//! and ending it touch nothing else. Only when the task suspends does it get a timer, for the earliest of
+//! its notes, so a race or a timeout adds none.
+//!
+//! To add a kind of wait, build it from what is here:
+//!
+//! | It ends | Use |
+//! |---|---|
+//! | at a point in time | a [`Deadline`] |
+//! | when something is true that must be checked in each tick | a [`Ticker`] |
+//! | when a standard waker is called | a [`WaitLabel`], which only makes it show in snapshots |
+
+mod carry;
+mod deadline;
+mod label;
+pub(crate) mod note;
+pub(super) mod pooled;
+pub(super) mod skip;
+pub(crate) mod sleep;
+mod ticker;
+
+pub(crate) use carry::Carry;
+pub(crate) use deadline::{Deadline, DeadlineState, wakes_own_task};
+pub(crate) use label::WaitLabel;
+pub(crate) use note::{Note, NoteData, NoteId, NoteState, Notes};
+pub(super) use pooled::PooledNotes;
+pub(crate) use ticker::Ticker;

@@ -1,0 +1,109 @@
+//! The future of an `each_tick`: it adds its closure to a group, and waits for what that finds.
+
+use std::any::{Any, TypeId};
+use std::marker::PhantomData;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use super::calls::{self, Update};
+use super::groups::{Change, Finding, Place};
+use super::list::List;
+use crate::core::task::Flags;
+use crate::core::wait::note::{self, Measure};
+use crate::core::wait::{Note, NoteData, NoteId, NoteState, wakes_own_task};
+use crate::core::{TaskRef, Typed, WorldType, deferred};
+use crate::values::{Site, WaitKind};
+
+/// Waits for a closure that finds a `T`.
+pub(super) struct Finder<T> {
+    handle: Handle,
+    value: PhantomData<fn() -> T>,
+}
+
+/// The part that does not depend on the type.
+struct Handle {
+    /// The task that made it, until it has ended.
+    task: Option<TaskRef>,
+    note: NoteId,
+}
+
+impl<T: 'static> Finder<T> {
+    #[track_caller]
+    pub fn start<W, F>(typed: &Typed<W>, closure: F, site: Site) -> Self
+    where
+        W: WorldType + ?Sized,
+        F: FnMut(&mut W::Of<'_>, Duration) -> Option<T> + 'static,
+    {
+        let task = typed.core().running().into_task();
+        let groups = &mut *typed.core().extensions.closures.groups.borrow_mut();
+        let key = (task.clock().id(), TypeId::of::<List<W, F, T>>());
+        let (group, list) = groups.join(key, List::<W, F, T>::new_group);
+        let list: &List<W, F, T> = (list as &dyn Any).downcast_ref().expect("it has one type");
+
+        let (kind, position) = (Some(WaitKind::EachTick), list.len());
+        let place = Place { group, position }.into();
+        let note = NoteData::new(NoteState::Closure, kind, site, Measure::Ticks, place);
+        let note = note::add(&task, note);
+        list.push(closure, calls::mode_of(&task), task.clone(), note);
+        task.set(Flags::CLOSURES, true);
+        let task = Some(task);
+        Self {
+            handle: Handle { task, note },
+            value: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub fn poll(&mut self, cx: &mut Context<'_>) -> Poll<T> {
+        let mut value = None;
+        self.handle.poll(cx.waker(), &mut value);
+        value.map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl Handle {
+    fn with_note<R>(&self, task: &TaskRef, visit: impl FnOnce(Note<'_>) -> R) -> R {
+        note::find(task, self.note, visit).expect("a future keeps its note")
+    }
+
+    fn poll(&mut self, waker: &Waker, into: &mut dyn Any) {
+        let task = (self.task.as_ref()).expect("cotick: an `each_tick` was polled after its end");
+        let closures = &task.core().extensions.closures;
+        let Place { group, position } = self.with_note(task, |note| note.at()).into();
+        let finding = (closures.groups.borrow().get(group)).take_found(position, into);
+        match finding {
+            Finding::Found => self.end(),
+            Finding::Busy => waker.wake_by_ref(),
+            Finding::Pending if task.is_live() => {
+                let foreign = (!wakes_own_task(task, Some(waker))).then(|| waker.clone());
+                let old = closures.set_waker(task, self.note, foreign);
+                // Cloning the waker may have ended the task.
+                if !task.is_live() && calls::wake_foreign(task, self.note) {
+                    deferred::run(task.core());
+                }
+                drop(old);
+            }
+            Finding::Pending | Finding::Never => panic!(
+                "cotick: the `each_tick` made at {} was awaited after its task had ended or its \
+                 closure had panicked; it belongs to the task that calls `each_tick`",
+                self.with_note(task, |note| note.site())
+            ),
+        }
+    }
+
+    fn end(&mut self) {
+        let Some(task) = self.task.take() else { return };
+        let (core, place) = (task.core(), self.with_note(&task, |note| note.at()).into());
+        let waker = core.extensions.closures.set_waker(&task, self.note, None);
+        _ = note::remove(&task, self.note);
+        Update::defer(&task, place, Change::Vacate);
+        deferred::run_if_any(core);
+        drop(waker);
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

@@ -1,0 +1,124 @@
+//! Work for every frame, which the scheduler does while its task sleeps.
+
+mod calls;
+mod future;
+mod groups;
+mod list;
+
+use std::future::poll_fn;
+use std::panic::Location;
+use std::time::Duration;
+
+pub(crate) use calls::{Closures, Update, call_all, follow_task, report_kept_panic, take_panic};
+use future::Finder;
+
+use crate::core::WorldType;
+use crate::task::Ctx;
+use crate::values::IsNever;
+
+/// What a closure of [`Ctx::each_tick`] may return.
+#[diagnostic::on_unimplemented(
+    message = "a closure of `each_tick` cannot return `{Self}`",
+    note = "return `()` to go on for ever, a `bool` that is true at the end, or an `Option` of what it found"
+)]
+pub trait Verdict: 'static {
+    /// What awaiting it gives.
+    type Found: 'static;
+
+    /// `Some` ends the calls.
+    fn found(self) -> Option<Self::Found>;
+}
+
+impl Verdict for () {
+    type Found = ();
+
+    #[inline(always)]
+    fn found(self) -> Option<()> {
+        None
+    }
+}
+
+impl Verdict for bool {
+    type Found = ();
+
+    #[inline(always)]
+    fn found(self) -> Option<()> {
+        if self { Some(()) } else { None }
+    }
+}
+
+impl<T: 'static> Verdict for Option<T> {
+    type Found = T;
+
+    #[inline(always)]
+    fn found(self) -> Self {
+        self
+    }
+}
+
+/// The type of a closure that only panics, `!`.
+#[diagnostic::do_not_recommend]
+impl<T: IsNever<fn() -> T> + 'static> Verdict for T {
+    type Found = ();
+
+    fn found(self) -> Option<()> {
+        None
+    }
+}
+
+impl<W: WorldType + ?Sized> Ctx<W> {
+    /// Has the scheduler call `step` with the world and the task's [`dt`](Self::dt) once in each tick,
+    /// from the next, while the task sleeps. That costs a fraction of a resume.
+    ///
+    /// `step` returns `()` to go on for ever, a `bool`, or an `Option<T>`. When it gives `true` or
+    /// `Some`, the task is due in that same tick, and the future gives the `T`, or else `()`.
+    ///
+    /// ```
+    /// use cotick::{Scheduler, secs};
+    ///
+    /// let mut scheduler = Scheduler::<f32>::new();
+    /// let walk = scheduler.spawn(async |cx| {
+    ///     cx.each_tick(|x, dt| {
+    ///         *x += 4.0 * dt.as_secs_f32();
+    ///         *x >= 3.0
+    ///     })
+    ///     .await;
+    ///     cx.ticks()
+    /// });
+    ///
+    /// let mut x = 0.0;
+    /// while scheduler.tick_by(secs(0.25), &mut x).live > 0 {}
+    /// assert_eq!((x, walk.try_take()), (3.0, Some(Ok(4))));
+    /// ```
+    ///
+    /// The calls start now, not at the `.await`. They come after time has advanced and before any task
+    /// resumes, whatever the task's priority or the budget, and not while the task is paused. So the
+    /// loser of a [`race`](crate::race) has already acted in the tick in which it loses. Inside `step`, a
+    /// `Ctx` or a `Remote` acts for the task, as inside [`with`](Self::with).
+    ///
+    /// Take [`until`](Self::until) instead if the condition must be checked at once, if it borrows
+    /// from the task, or if it must see what the tasks before it have done in this tick.
+    ///
+    /// Dropping the future drops `step`, and so does the end of the task.
+    ///
+    /// # Panics
+    ///
+    /// A panic in `step` fails the task, or its attempt. The future panics if it is awaited in another
+    /// task after that of the call has ended, and `step` had not.
+    #[doc(alias = "_process")]
+    #[inline]
+    #[track_caller]
+    #[must_use = "dropping this future stops the calls"]
+    pub fn each_tick<R, F>(
+        &self,
+        mut step: F,
+    ) -> impl Future<Output = R::Found> + Unpin + 'static + use<W, R, F>
+    where
+        R: Verdict,
+        F: FnMut(&mut W::Of<'_>, Duration) -> R + 'static,
+    {
+        let step = move |world: &mut W::Of<'_>, dt| step(world, dt).found();
+        let mut finder = Finder::start(&self.typed, step, Location::caller());
+        poll_fn(move |cx| finder.poll(cx))
+    }
+}

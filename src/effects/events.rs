@@ -1,0 +1,153 @@
+//! Effects that were made or dropped, on any thread, and wait for the next tick to start.
+//!
+//! Invariant: an effect's beginning is queued before its end, as only its [`EffectGuard`] can queue that.
+
+use std::sync::Arc;
+
+use super::EffectInfo;
+use crate::core::Inbox;
+use crate::store::trim::{Buffer, Demand, Trim};
+use crate::threads::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::threads::{Mutex, lock};
+use crate::values::TargetKind;
+
+/// The beginning or the end of an effect.
+pub(crate) struct Event {
+    pub target: TargetKind,
+    /// Effects are numbered in the order of their making.
+    pub number: u64,
+    pub change: EventKind,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum EventKind {
+    Begin(EffectInfo),
+    /// `is_saved` says whether it was held by a script or a timer, and not by the game.
+    End {
+        #[cfg_attr(not(feature = "save"), expect(dead_code))]
+        is_saved: bool,
+    },
+}
+
+#[derive(Default)]
+struct Queue {
+    events: Buffer<Vec<Event>>,
+    last_number: u64,
+    scheduler_is_gone: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Events {
+    /// These two are written under the lock and read without it, as the inbox's own flags are.
+    has_any: AtomicBool,
+    has_buffer: AtomicBool,
+    queue: Mutex<Queue>,
+}
+
+impl Events {
+    fn push(&self, queue: &mut Queue, target: TargetKind, number: u64, change: EventKind) {
+        if !queue.scheduler_is_gone {
+            queue.events.push(Event {
+                target,
+                number,
+                change,
+            });
+            self.has_any.store(true, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_any(&self) -> bool {
+        self.has_any.load(Relaxed)
+    }
+
+    pub(super) fn take(&self) -> Vec<Event> {
+        let events = &mut lock(&self.queue).events;
+        self.has_any.store(false, Relaxed);
+        events.note_use();
+        std::mem::take(events)
+    }
+
+    /// Takes back the buffer of those that were read.
+    pub(super) fn put_buffer(&self, mut buffer: Vec<Event>) {
+        let events = &mut lock(&self.queue).events;
+        buffer.clear();
+        buffer.append(events);
+        **events = buffer;
+        self.has_buffer.store(true, Relaxed);
+    }
+
+    pub(super) fn clear(&self, scheduler_is_gone: bool) {
+        let queue = &mut *lock(&self.queue);
+        (queue.events, queue.scheduler_is_gone) = (Buffer::default(), scheduler_is_gone);
+    }
+
+    /// `visit` may remove events, but not add any.
+    #[cfg(feature = "save")]
+    pub fn with_queued<R>(&self, visit: impl FnOnce(&mut Vec<Event>) -> R) -> R {
+        visit(&mut lock(&self.queue).events)
+    }
+
+    #[inline]
+    pub fn trim(&self, trim: &Trim) {
+        if self.has_buffer.load(Relaxed) {
+            let events = &mut lock(&self.queue).events;
+            events.trim(trim);
+            (self.has_buffer).store(Demand::is_large(events.capacity()), Relaxed);
+        }
+    }
+}
+
+/// Keeps an effect in force until it is dropped.
+pub(crate) struct EffectGuard {
+    pub inbox: Arc<Inbox>,
+    pub number: u64,
+    pub target: TargetKind,
+    /// `None` for a freeze.
+    pub scale: Option<f32>,
+    /// Whether saves hold it, and so loads replace it.
+    pub is_saved: bool,
+}
+
+impl EffectGuard {
+    /// An effect that begins with the next tick.
+    pub fn new(inbox: &Arc<Inbox>, target: TargetKind, effect: EffectInfo) -> Self {
+        Self::numbered(inbox, target, effect, true)
+    }
+
+    /// Takes the next number. If the effect `begins`, that is queued.
+    pub fn numbered(
+        inbox: &Arc<Inbox>,
+        target: TargetKind,
+        effect: EffectInfo,
+        begins: bool,
+    ) -> Self {
+        let events = &inbox.extensions.effect_events;
+        let queue = &mut *lock(&events.queue);
+        queue.last_number += 1;
+        let number = queue.last_number;
+        if begins {
+            events.push(queue, target, number, EventKind::Begin(effect));
+        }
+        Self {
+            inbox: inbox.clone(),
+            number,
+            target,
+            scale: effect.scale,
+            is_saved: false,
+        }
+    }
+
+    pub fn saved(mut self) -> Self {
+        self.is_saved = true;
+        self
+    }
+}
+
+impl Drop for EffectGuard {
+    fn drop(&mut self) {
+        let (events, is_saved) = (&self.inbox.extensions.effect_events, self.is_saved);
+        let end = EventKind::End { is_saved };
+        events.push(&mut lock(&events.queue), self.target, self.number, end);
+    }
+}

@@ -1,0 +1,132 @@
+//! The part of a load that runs user code: it ends the tasks that the image lacks, and gets a body for each
+//! of the rest.
+
+use std::rc::Rc;
+
+use super::convert::{clock_id, failure_of, identity_of, mail_of};
+use super::restore::restore;
+use crate::core::inbox::mail;
+use crate::core::run::pass;
+use crate::core::task::end;
+use crate::core::{Core, TaskRef, control, deferred, failures, rewind};
+use crate::image::{Image, TaskImage, Who};
+use crate::save::body::ScriptBody;
+use crate::values::{Identity, Site};
+
+/// How much of a live task can serve as a task of the image.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::save) enum Stay {
+    Not,
+    /// It is the same task, at another point of its code.
+    InNewBody,
+    Whole,
+}
+
+/// A script that was brought back by a replay. It has no body if that was hopeless.
+pub(in crate::save) struct Revived {
+    pub body: Option<ScriptBody>,
+    pub site: Site,
+}
+
+/// Where a task of the image comes from.
+pub(super) enum Source {
+    Kept(TaskRef),
+    Script(Revived),
+    Timer,
+}
+
+/// Makes the scheduler what `image` says. A panic that is to leave the scheduler is left to the caller.
+///
+/// `site_of` gives the site of a task that may have ended. What has no better one gets `site`.
+pub(in crate::save) fn load(
+    core: &Rc<Core>,
+    image: &Image,
+    site: Site,
+    mut revive: impl FnMut(&TaskImage) -> Revived,
+    site_of: impl Fn(&Who) -> Site,
+) {
+    core.claim_for_this_copy();
+    failures::forget_waiting(core);
+    pass::refusing_spawns(core, || {
+        core.inbox().begin_era(false);
+        mail::admit_spawns(core, u64::MAX);
+        let kept = cancel_all_but(core, image);
+        deferred::run(core);
+        deferred::discard_undos(core);
+        failures::deliver(core);
+        let sources = image.tasks.iter().zip(kept);
+        let sources = sources.map(|(saved, kept)| source_of(core, saved, kept, &mut revive));
+        let sources = sources.collect();
+        deferred::discard_undos(core);
+        core.inbox().begin_era(false);
+        restore(core, image, sources, site);
+        let mail = image.calls.iter().map(|&call| mail_of(core, call));
+        core.inbox().restore(image.next_task, mail);
+        deferred::run_if_any(core);
+    });
+    rewind::set_failed(core, image.failed as usize);
+    for saved in &image.failures {
+        let identity = identity_of(core, &saved.who, site_of(&saved.who));
+        failures::report(core, failure_of(identity, saved));
+    }
+}
+
+/// Gives, for each task of the image, the live one that can serve as it.
+fn cancel_all_but(core: &Core, image: &Image) -> Vec<Option<(TaskRef, Stay)>> {
+    remove_clocks_but(core, image);
+    let (mut kept, mut next) = (vec![None; image.tasks.len()], 0);
+    let scripts = core.extensions.scripts.bodies.borrow();
+    for task in core.tasks().all() {
+        let earlier = image.tasks[next..].iter();
+        next += earlier
+            .take_while(|it| it.birth.number < task.number())
+            .count();
+        let saved = (image.tasks.get(next)).filter(|it| it.birth.number == task.number());
+        let stay = match (saved, scripts.get(task.slot())) {
+            (Some(saved), Some(Some(script))) if task.is_live() => script.stays_for(&task, saved),
+            _ => Stay::Not,
+        };
+        match stay {
+            Stay::Not => end::cancel_tree(&task),
+            _ => kept[next] = Some((task, stay)),
+        }
+    }
+    kept
+}
+
+/// Removes the clocks that the image lacks, or has under another parent.
+pub(super) fn remove_clocks_but(core: &Core, image: &Image) {
+    for clock in core.clocks().all() {
+        let (number, parent) = (clock.id().number, clock.parent().map(|it| it.id().number));
+        if (image.clock(number)).is_none_or(|saved| saved.parent != parent) {
+            control::end_clock(core, clock_id(core, number));
+        }
+    }
+}
+
+#[inline]
+fn source_of(
+    core: &Core,
+    saved: &TaskImage,
+    kept: Option<(TaskRef, Stay)>,
+    revive: impl FnOnce(&TaskImage) -> Revived,
+) -> Source {
+    let kept = match kept {
+        Some((task, Stay::Whole)) if task.is_live() => return Source::Kept(task),
+        _ if saved.birth.script.is_none() => return Source::Timer,
+        kept => kept,
+    };
+    // A replay is user code, and so may end the task that was kept.
+    let revived = revive(saved);
+    let Some((task, _)) = kept.filter(|(task, _)| task.is_live()) else {
+        return Source::Script(revived);
+    };
+    let bodies = &core.extensions.scripts.bodies;
+    let old = std::mem::replace(&mut bodies.borrow_mut()[task.slot()], revived.body);
+    failures::guard_as(
+        core,
+        || Identity::nobody(core.inbox().id_space()),
+        || drop(old),
+    );
+    Source::Kept(task)
+}
