@@ -13,7 +13,7 @@ check_fuzz() {
     export RUSTC_WORKSPACE_WRAPPER=$PWD/.ci/with-coverage
     local target
     for target in program save; do
-        cargo run --locked -p cotick-fuzz --bin $target -- -seed=1 -max_total_time=10 -timeout=60 \
-            -max_len=2048 -len_control=0 -artifact_prefix="$CARGO_TARGET_DIR/" -verbosity=0 -print_final_stats=1
+        cargo run --locked -p cotick-fuzz --bin $target -- -seed=1 -runs=200 -timeout=60 \
+            -max_len=2048 -len_control=0 -artifact_prefix="$CARGO_TARGET_DIR/" -verbosity=0 -print_funcs=0 -print_final_stats=1
     done
 }

@@ -75,14 +75,21 @@ pub fn spring(site: Site) {
         allowed::meet(Allowed::UnpromisedCallback);
     }
     note!("a trap springs in {site:?}");
-    in_destructor(|| calls::make_all(caller, &calls));
+    without_abort(|| calls::make_all(caller, &calls));
 }
 
 /// Runs code that may be part of a destructor, where Rust aborts on a panic during another.
-pub fn in_destructor(act: impl FnOnce()) {
+pub fn without_abort(act: impl FnOnce()) {
     if thread::panicking() {
         _ = contain(act);
-    } else if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(act)) {
+    } else {
+        act();
+    }
+}
+
+/// Runs the code of a destructor, and notes if it panics.
+pub fn in_destructor(act: impl FnOnce()) {
+    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| without_abort(act))) {
         stage().traps.has_destructor_panicked.set(true);
         panic::resume_unwind(payload);
     }
@@ -159,10 +166,10 @@ impl Drop for Probe {
             std::mem::replace(&mut stage().traps.dropped.borrow_mut()[self.number], true);
         assert!(!is_again, "a value was dropped twice");
         let Some(what) = self.what else {
-            return spring(Site::Unpromised);
+            return in_destructor(|| spring(Site::Unpromised));
         };
         note!("{what} {} is dropped", self.value);
-        spring(Site::Drop);
+        in_destructor(|| spring(Site::Drop));
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::calls;
 use super::cotick::Undo;
 use super::stage::{Caller, count, home};
-use super::traps::{Probe, in_destructor};
+use super::traps::{Probe, without_abort};
 use crate::program::Block;
 use crate::trace::note;
 
@@ -46,7 +46,7 @@ pub fn defer(caller: Caller, calls: Block) -> WatchedUndo {
             "a disarmed undo ran"
         );
         note!("undo {} runs", probe.value);
-        in_destructor(|| world.visit(|| calls::make_all(caller, &calls)));
+        without_abort(|| world.visit(|| calls::make_all(caller, &calls)));
     });
     WatchedUndo(Some(undo), promise)
 }
