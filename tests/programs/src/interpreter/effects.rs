@@ -9,7 +9,7 @@ use super::calls::routed;
 use super::convert::span;
 use super::cotick::{Clock, Owner, Target, TaskId, TimeEffect};
 use super::scripts::is_saveable;
-use super::spawn::enlist;
+use super::spawn::{enlist, has_room_for_saved_task};
 use super::stage::{Caller, Home, clock, count, home, stage};
 use super::traps::on_drop;
 use crate::program::{Aim, Effect, Length, Route};
@@ -93,6 +93,9 @@ pub fn end(caller: Caller, back: u32) {
 }
 
 pub fn lasting(caller: Caller, effect: Effect, length: Length, clock: Clock) {
+    if stage().program.is_saveable() && !has_room_for_saved_task() {
+        return;
+    }
     let Some(known) = begin(caller, effect) else {
         return;
     };

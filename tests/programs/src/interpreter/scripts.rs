@@ -12,16 +12,13 @@ use super::calls::routed;
 use super::convert::backoff;
 use super::cotick::save::Script;
 use super::cotick::{Clock, Owner, Priority, SchedulerBuilder, Span, TaskId};
-use super::spawn::{configured, enlist, name};
+use super::spawn::{configured, enlist, has_room_for_saved_task, name};
 use super::stage::{self, Caller, Frame, Mode, World, clock, count, home, memory};
 use crate::program::{Label, Length, Node, Recipe, Route, ScriptAct};
 use crate::trace::note;
 
 /// From this version of the game, the script has a revision and the undo another name.
 pub const RENAMING_VERSION: u32 = 1000;
-
-/// Once there are so many tasks, later starts are left out.
-const MOST_TASKS: usize = 60;
 
 /// What scripts have done, which no patch may make them repeat or miss.
 #[derive(Clone, Default)]
@@ -64,7 +61,7 @@ pub fn register(builder: SchedulerBuilder<World>) -> SchedulerBuilder<World> {
 }
 
 pub fn start(caller: Caller, label: Label, recipe: Recipe) {
-    if caller.home != 0 || memory(|memory| memory.tasks.len()) >= MOST_TASKS {
+    if caller.home != 0 || !has_room_for_saved_task() {
         return;
     }
     let parent = recipe.parent.and_then(|who| caller.task(who));

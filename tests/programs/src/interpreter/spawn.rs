@@ -12,8 +12,11 @@ use super::traps::{Probe, Wide, on_drop};
 use crate::program::{Block, HandleCall, Recipe, Returns, Route, Setting, Who};
 use crate::trace::note;
 
-/// Later spawns are left out.
+/// Once there have been so many tasks, further ordinary ones are left out.
 const MOST_TASKS: usize = 900;
+
+/// Once there have been so many tasks, further scripts are left out, as are a saveable program's timers.
+const MOST_SAVED_TASKS: usize = 80;
 
 /// Sets the options that the two task builders share.
 macro_rules! configured {
@@ -35,6 +38,10 @@ macro_rules! configured {
     }};
 }
 pub(super) use configured;
+
+pub fn has_room_for_saved_task() -> bool {
+    memory(|memory| memory.tasks.len()) < MOST_SAVED_TASKS
+}
 
 /// Lists a new task in the game's memory. `spawn` gets its place there.
 pub fn enlist(spawn: impl FnOnce(usize) -> TaskId) -> TaskId {

@@ -4,6 +4,7 @@ mod worker;
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;
+use std::time::Duration;
 use std::{env, fs};
 
 use cotick_programs::{Problem, Program, generate, shrink};
@@ -12,6 +13,10 @@ use worker::Worker;
 const COMMAND: &str = "cargo run -p cotick-programs --features release --";
 const DEFAULT_SEEDS: u64 = 1000;
 const MOST_FAILURES: usize = 20;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+/// A hang is shrunk by waiting this long many times.
+const PATIENCE_IN_SHRINKING: Duration = Duration::from_secs(4);
 
 /// A long run fails if the allowed differences leave less of its events to compare than this.
 const LEAST_SHARE: f64 = 0.6;
@@ -39,7 +44,7 @@ fn run_seeds(count: u64, first: u64) -> bool {
     let (mut events, mut compared, mut failures) = (0, 0, Vec::new());
     for seed in first..first.saturating_add(count) {
         let program = generate::from_seed(seed);
-        match worker.compare(&program) {
+        match worker.compare(&program, PATIENCE) {
             Ok(agreement) => {
                 (events, compared) = (events + agreement.events, compared + agreement.compared);
                 if let Some(allowed) = agreement.stopped_by {
@@ -78,7 +83,7 @@ fn run_seeds(count: u64, first: u64) -> bool {
 
 fn run_file(path: &str, bytes: &[u8]) -> bool {
     let (mut worker, program) = (Worker::default(), generate::from_bytes(bytes));
-    let Err(problem) = worker.compare(&program) else {
+    let Err(problem) = worker.compare(&program, PATIENCE) else {
         println!("{program}\n{path} passes");
         return true;
     };
@@ -88,12 +93,14 @@ fn run_file(path: &str, bytes: &[u8]) -> bool {
 }
 
 fn explain(worker: &mut Worker, program: Program, mut problem: Problem) {
-    let small = shrink::shrink(program, |program| match worker.compare(program) {
-        Err(found) if found.kind == problem.kind => {
-            problem = found;
-            true
+    let small = shrink::shrink(program, |program| {
+        match worker.compare(program, PATIENCE_IN_SHRINKING) {
+            Err(found) if found.kind == problem.kind => {
+                problem = found;
+                true
+            }
+            _ => false,
         }
-        _ => false,
     });
     print!("\n{small}\n{problem}");
 }

@@ -13,14 +13,12 @@ use serde::de::DeserializeOwned;
 /// The argument that makes this binary a worker.
 pub const FLAG: &str = "--worker";
 
-/// A program that takes longer than this counts as hanging.
-const PATIENCE: Duration = Duration::from_secs(30);
-
 #[derive(Default)]
 pub struct Worker(Option<Child>);
 
 impl Worker {
-    pub fn compare(&mut self, program: &Program) -> Result<Agreement, Problem> {
+    /// A program that takes longer than `patience` counts as hanging.
+    pub fn compare(&mut self, program: &Program, patience: Duration) -> Result<Agreement, Problem> {
         let child = self.0.get_or_insert_with(|| {
             let mut command = Command::new(env::current_exe().expect("this binary has a path"));
             command
@@ -35,7 +33,7 @@ impl Worker {
             .as_mut()
             .zip(child.stdout.as_mut())
             .expect("both are piped");
-        let answer = send(input, program).and_then(|()| receive(output));
+        let answer = send(input, &(program, patience)).and_then(|()| receive(output));
         if let Ok(Ok(agreement)) = answer {
             return Ok(agreement);
         }
@@ -57,10 +55,10 @@ impl Worker {
 
 /// Answers each program on the standard input, until that is closed.
 pub fn serve() -> bool {
-    while let Ok(program) = receive(&mut io::stdin()) {
+    while let Ok((program, patience)) = receive(&mut io::stdin()) {
         let (_is_running, has_ended) = mpsc::channel::<()>();
         thread::spawn(move || {
-            if has_ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+            if has_ended.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
                 eprintln!("the program hangs");
                 process::exit(3);
             }
