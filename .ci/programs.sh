@@ -4,7 +4,7 @@ check_programs() {
     export RUSTC_WORKSPACE_WRAPPER=$PWD/.ci/with-audit
     cargo run --locked -p cotick-programs --features release -- 600
     cargo test --locked -p cotick-programs --features release --test seeds -- --quiet
-    SEEDS=10 under_valgrind -p cotick-programs --features release --test seeds -- --quiet random_programs
+    SEEDS=12 under_valgrind -p cotick-programs --features release --test seeds -- --quiet keeps_every_promise
 }
 
 # This shows that the targets work, and finds what is shallow. docs/architecture.md has the long runs.

@@ -83,11 +83,14 @@ fn check_as_tasks(program: &Program, scripts: &Trace) -> Result<(), Problem> {
         return Ok(());
     }
     let (tasks, ()) = record("as tasks, it", || tree::interpreter::run_as_tasks(program))?;
-    same(
-        "tasks (-) and scripts (+) differ",
-        &tasks.events,
-        &scripts.events,
-    )
+    // If what it waits for in `ended` ends between passes, a script is ready at once, and a task only
+    // as the next pass opens.
+    let blur = |event: &String| match event.contains("[Ended") {
+        true => event.replace(" Ready", " Waiting"),
+        false => event.clone(),
+    };
+    let [tasks, scripts] = [&tasks, scripts].map(|it| Vec::from_iter(it.events.iter().map(blur)));
+    same("tasks (-) and scripts (+) differ", &tasks, &scripts)
 }
 
 /// How much of a program's trace was compared with the release's.

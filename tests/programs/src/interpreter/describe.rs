@@ -90,13 +90,14 @@ fn task(info: &TaskInfo) -> String {
         .effects
         .iter()
         .map(|it| format!(" [effect{} {:?}]", site(it.made_at), it.scale));
+    // The release lists at most 16 waits that have no deadline, and the shelf lets a task gather more.
+    let untimed = info.waits.iter().filter(|it| it.left.is_none()).count();
+    let is_whole = untimed < 16 && stage().shelf.shelved.get() < 8;
     let waits = info
         .waits
         .iter()
+        .filter(|it| is_whole || it.left.is_some())
         .map(|it| format!(" [{:?}{} {:?}]", it.kind, site(it.made_at), it.left));
-    // The release lists only so many waits that have no deadline.
-    let is_whole = info.waits.iter().filter(|it| it.left.is_none()).count() < 16;
-    let waits = waits.filter(|_| is_whole);
     // Neither list has a promised order.
     let mut lists = Vec::from_iter(effects.chain(waits));
     lists.sort();

@@ -23,7 +23,8 @@ const MOST_SHELVED: u32 = 30;
 #[derive(Default)]
 pub struct Shelf {
     futures: RefCell<VecDeque<Running<'static>>>,
-    shelved: Cell<u32>,
+    /// How many futures have been offered to it.
+    pub shelved: Cell<u32>,
     /// These outlast all else, and are then dropped, so that every leak is cotick's.
     forgotten: RefCell<Vec<Running<'static>>>,
     parked: RefCell<Vec<Waker>>,
