@@ -185,3 +185,36 @@ fn nested_branches_follow_the_same_rule() {
         hundred_rounds(|| join(join(tween(cx, 70), tween(cx, 50)), race(tween(cx, 99), tween(cx, 65)))) => (7_008, 8);
     }
 }
+
+#[test]
+fn a_wait_that_ends_in_a_closure_of_each_tick_carries_nothing_into_a_task() {
+    let mut rig = rig!();
+    rig.spawn(async |cx| {
+        let mut wait = cx.wait(ms(10));
+        cx.each_tick(move |_, _| _ = (&mut wait).now_or_never())
+            .await;
+    });
+    rig.tick();
+    rig.spawn(after(ms(150), "end"));
+    rig.play(3, "4:end");
+}
+
+#[test]
+fn an_outer_tasks_wait_carries_nothing_into_other_tasks_of_an_inner_scheduler() {
+    let mut rig = rig!();
+    rig.spawn(async |outer| {
+        let wait = outer.wait(ms(10));
+        outer.wait(1).await;
+        let mut inner: cotick::Scheduler = cotick::Scheduler::new();
+        inner.spawn(async move |cx| {
+            wait.await;
+            cx.wait(1).await;
+        });
+        inner.spawn(async |cx| {
+            cx.wait(ms(150)).await;
+            log(cx.ticks());
+        });
+        (0..3).for_each(|_| _ = inner.tick_by(ms(100), &mut ()));
+    });
+    rig.play(2, "2:3");
+}

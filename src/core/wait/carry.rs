@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use crate::core::inbox::active::with_innermost;
 use crate::core::task::{Flags, Record};
 use crate::core::time::pace;
 use crate::time::Unit;
@@ -31,12 +32,12 @@ impl Carry {
     }
 }
 
-/// A wait of `maker`'s has ended. The running task goes on from that wait's exact end, which is `slack`
-/// after its deadline.
+/// A wait of `maker`'s has ended. The task that is being resumed, in whichever scheduler, goes on from that
+/// wait's exact end, which is `slack` after its deadline.
 #[inline(never)]
 pub(super) fn take_overshoot(maker: &Record, unit: Unit, at: u64, slack: u32) {
-    let running = maker.core().current.get();
-    if let Some(task) = running.filter(|task| !task.has(Flags::SKIPPING)) {
+    let running = with_innermost(|core| core.current.get()).flatten();
+    if let Some(task) = running.filter(|task| task.is_running() && !task.has(Flags::SKIPPING)) {
         let late = match unit {
             Unit::Nanos => pace::wait_time(maker).nanos.saturating_sub(at),
             Unit::Ticks => u64::MAX,
