@@ -1,7 +1,7 @@
 //! All the clocks of a scheduler, and the trees that they form.
 //!
 //! Invariant: `order` has each clock after its parent. A clock that was removed stays there, and goes on at
-//! the scheduler's pace, for as long as a wait that has outlived its task still reads it.
+//! the scheduler's pace, for as long as a wait, a rhythm or a handle has outlived one of its tasks.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -53,6 +53,7 @@ impl Clocks {
             None => {}
         }
         let clock = ClockState::new(core, id, parent);
+        self.make_room();
         self.order.borrow_mut().push(clock.clone());
         self.by_index.borrow_mut().insert(clock);
         if core.inbox.shares_ids() {
@@ -117,8 +118,15 @@ impl Clocks {
             self.by_index.borrow_mut().remove(id.index.into());
             self.indexes.borrow_mut().remove(&id.number);
         }
-        if self.order.borrow().len() > 2 * self.by_index.borrow().len() {
+    }
+
+    /// Keeps `order` from growing without end while no tick comes, at a constant cost for each clock.
+    fn make_room(&self) {
+        let is_full = |order: &Vec<_>| order.len() == order.capacity();
+        if is_full(&self.order.borrow()) {
             self.forget_removed();
+            let order = &mut *self.order.borrow_mut();
+            order.reserve(order.len());
         }
     }
 

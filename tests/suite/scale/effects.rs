@@ -116,3 +116,17 @@ fn a_crowd_waits_for_one_tasks_end() {
     rig.cancel(task);
     assert_eq!(rig.tick().finished, CROWD);
 }
+
+#[test]
+fn clocks_whose_tasks_still_have_handles_are_removed_one_by_one() {
+    watched(|| {
+        let mut rig = rig!();
+        let _handles = Vec::from_iter((0..3 * CROWD).map(|_| {
+            let clock = rig.add_clock();
+            let task = rig.task("A").clock(clock).spawn(async |_| {});
+            rig.remove_clock(clock);
+            task
+        }));
+        assert_eq!(rig.tick().live, 0);
+    });
+}
