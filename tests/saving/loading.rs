@@ -263,3 +263,19 @@ fn a_tick_reports_one_refusal_even_if_it_is_loaded_before_its_flush() {
         assert_eq!(rig.scheduler.flush(&mut rig.world).failed, 0);
     }
 }
+
+#[test]
+fn a_queued_start_never_runs_on_a_clock_that_an_undo_has_removed() {
+    let mut rig = Rig::plain();
+    let clock = rig.scheduler.add_clock();
+    let remover = rig.scheduler.spawn(async move |cx| {
+        let same = cx.clone();
+        let _undo = cx.defer(move |_| same.remove_clock(clock));
+        cx.wait(9).await
+    });
+    rig.run(1);
+    remover.cancel();
+    let remote = rig.scheduler.remote();
+    remote.task("a").clock(clock).start(ticker, 'A');
+    assert_eq!((rig.run(2), rig.scheduler.live()), (String::new(), 0));
+}

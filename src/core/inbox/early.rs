@@ -69,10 +69,15 @@ pub(in crate::core) fn confirm(core: &Core, before: u64) {
         && core.pass.phase() != Phase::Idle
         && let Some(number) = core.unconfirmed.pop_below(before)
     {
-        if let Some(task) = core.find(core.task_id(number))
-            && core.tasks.live() - core.unconfirmed.len() > core.config.max_tasks
-        {
+        let Some(task) = core.find(core.task_id(number)) else {
+            continue;
+        };
+        let has_room = core.tasks.live() - core.unconfirmed.len() <= core.config.max_tasks;
+        if !has_room {
             failures::report_refusal(&task);
+        }
+        // A clock that was removed in this pass did not yet have it.
+        if !has_room || core.clocks.find(task.clock().id()).is_none() {
             control::cancel(&task);
         }
     }
