@@ -89,7 +89,12 @@ impl Home {
 
     #[inline]
     pub fn make_extra(&self) -> &Extra {
-        (self.extra).get_or_init(|| self.clock().core().tasks.new_extra())
+        self.extra.get_or_init(|| {
+            let mut extra = self.clock().core().tasks.new_extra();
+            // Another home could point its view at another clock.
+            assert!(Rc::get_mut(&mut extra).is_some());
+            extra
+        })
     }
 
     /// Turns to a view of the task's own, which only the caller keeps up to date, or back to its clock's.

@@ -3,7 +3,8 @@
 //! Invariants: every block that is in use in the arena holds a record, whose slot is that block's and whose
 //! scheduler has that arena. The record's [`Count`] is two for each [`TaskRef`], and one more while the
 //! [`Store`] holds the task. The block is given back when that reaches zero. Nothing outside this file can
-//! change a count, or reach the arena.
+//! change a count, or reach the arena. It trusts `Record` to give back the slot and the clock that it was
+//! made with, and a clock always to give the same scheduler.
 
 #![allow(unsafe_code)]
 

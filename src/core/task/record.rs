@@ -76,7 +76,7 @@ impl Flags {
     /// It was spawned with `spawn_restarting`.
     pub const RESTARTS: Self = Self(1 << 8);
 
-    // Each of the rest says that a table has an entry for it.
+    // Each of the rest says that a table may have an entry for it.
     pub const OWN_WAKER: Self = Self(1 << 9);
     pub const FAMILY: Self = Self(1 << 10);
     /// It is listed by number, as an id of its may lack the slot.
