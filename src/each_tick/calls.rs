@@ -16,14 +16,14 @@ use crate::core::{Core, Running, TaskRef};
 use crate::store::trim::Trim;
 use crate::values::{Clock, Failure};
 
-/// The closures of one scheduler. The maps go by the numbers of tasks.
+/// The closures of one scheduler. The maps go by the slots of tasks, as a load gives out numbers again.
 #[derive(Default)]
 pub(crate) struct Closures {
     pub(super) groups: RefCell<Groups>,
     /// For futures that another task awaits, or that are inside another library's combinator.
-    wakers: RefCell<BTreeMap<(u64, NoteId), Waker>>,
+    wakers: RefCell<BTreeMap<(u32, NoteId), Waker>>,
     /// The panics of closures whose tasks restart, until those tasks resume.
-    panics: RefCell<BTreeMap<u64, Payload>>,
+    panics: RefCell<BTreeMap<u32, Payload>>,
 }
 
 impl Closures {
@@ -38,9 +38,9 @@ impl Closures {
     ) -> Option<Waker> {
         let wakers = &mut *self.wakers.borrow_mut();
         match waker {
-            Some(waker) => wakers.insert((task.number(), note), waker),
+            Some(waker) => wakers.insert((task.slot(), note), waker),
             None if wakers.is_empty() => None,
-            None => wakers.remove(&(task.number(), note)),
+            None => wakers.remove(&(task.slot(), note)),
         }
     }
 
@@ -208,10 +208,10 @@ fn fail(task: &TaskRef, panic: Payload, drop_closure: impl FnOnce()) {
     }
     sleep::wake(task);
     let panics = &core.extensions.closures.panics;
-    let has_kept_one = panics.borrow().contains_key(&task.number());
+    let has_kept_one = panics.borrow().contains_key(&task.slot());
     match has_kept_one {
         true => failures::report_panic(core, identity.clone(), panic),
-        false => _ = panics.borrow_mut().insert(task.number(), panic),
+        false => _ = panics.borrow_mut().insert(task.slot(), panic),
     }
     failures::guard_as(core, || identity, drop_closure);
 }
@@ -223,7 +223,7 @@ pub(crate) fn take_panic(task: &Running) -> Option<Payload> {
 }
 
 fn take_kept_panic(task: &Record) -> Option<Payload> {
-    (task.core().extensions.closures.panics.borrow_mut()).remove(&task.number())
+    (task.core().extensions.closures.panics.borrow_mut()).remove(&task.slot())
 }
 
 /// The task has ended before it could take its closure's panic.

@@ -1,6 +1,7 @@
 //! The freezes and scales that are in force, in a *stack* for each target.
 //!
-//! A stack is kept under its target's number, and may outlast the target: no number is used twice.
+//! A stack is kept under its target's number, and may outlast the target. Only a load gives out a number
+//! again, and it removes the stacks of those numbers.
 //!
 //! Invariant: a stack that is not listed in `changed` has an effect, and its `influence` is what its
 //! effects come to. That depends neither on their order nor on any that have ended.

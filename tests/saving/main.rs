@@ -15,5 +15,6 @@ mod patches;
 mod refusals;
 mod scripts;
 mod signatures;
+mod survivors;
 mod values;
 mod when;

@@ -72,7 +72,9 @@ fn admit_blank(core: &Rc<Core>, options: Options, site: Site, layout: Layout) ->
         Some(number) if options.is_restored => (number, None),
         _ => take_number(core, &options),
     };
-    let (parent, running) = (options.parent.map(|it| core.find(it)), core.current.get());
+    // An id from before a load may name a task that was queued after this one.
+    let find_older = |id| core.find(id).filter(|parent| parent.number() < number);
+    let (parent, running) = (options.parent.map(find_older), core.current.get());
     let source = (parent.as_ref().and_then(Option::as_ref)).or(running.as_ref());
     let owner = options.owner.unwrap_or_else(|| family::owner(source?));
     let clock = options.clock.or(source.map(|it| it.clock().id()));

@@ -27,6 +27,12 @@ pub(crate) fn now_and_dt(task: &Record) -> (Moment, u64) {
     own_time(task).map_or((now, dt), |own| own.at(now, dt))
 }
 
+/// What `Ctx::now` would give for a task that may have ended, and whose clock a load may have turned back.
+pub(crate) fn now_of_any(task: &Record) -> Moment {
+    let now = task.clock().now();
+    own_time(task).map_or(now, |own| own.now_or_start(now))
+}
+
 /// The time that the deadlines of the task's waits are in.
 ///
 /// It also brings the task's view up to date, which is all that a wait reads while the task's code runs. So
@@ -66,8 +72,10 @@ pub(crate) fn has_missed(task: &Record, tick: u64) -> bool {
 /// Gives the task this time. The deadlines of its waits are left as they are.
 pub(in crate::core) fn set_own_time(task: &Record, time: LocalTime) {
     let now = task.clock().now();
-    // Near the end of time, moving a deadline to the clock's time could saturate.
-    let keeps_step = time.is_plain() && now.nanos.max(time.now(now).nanos) < 1 << 62;
+    // Near the end of time, moving a deadline to the clock's time could saturate. Those of a task that has
+    // ended are moved all the same, as a load may turn the clock back to before its line starts.
+    let can_move = || !task.is_live() || now.nanos.max(time.now(now).nanos) < 1 << 62;
+    let keeps_step = time.is_plain() && can_move();
     task.home.make_extra().time.replace(Some(time));
     task.home.use_own_view(!keeps_step);
     task.set(Flags::OWN_PACE, !keeps_step);
