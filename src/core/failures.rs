@@ -145,7 +145,7 @@ pub(super) fn report_refusal(task: &Record) {
 /// Hands the waiting failures to the hook, unless that is further up the stack.
 #[inline]
 pub(crate) fn deliver(core: &Core) {
-    if !core.failures.waiting.borrow().is_empty() {
+    if !core.failures.waiting.borrow_mut().is_empty() {
         call_failure_hook(core);
     }
 }

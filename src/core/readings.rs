@@ -103,6 +103,7 @@ fn is_backing_off(task: &Record) -> bool {
 }
 
 /// If the task is postponed, since which tick. Also gives a key that sorts by its turn in its lane.
+#[inline]
 pub(crate) fn postponement(task: &Record) -> Option<(u64, (u64, u64))> {
     // If its clock has stopped since the last pass, the next one takes it out of line.
     (sleep::is_in_line(task) && !task.clock().was_stopped.get())

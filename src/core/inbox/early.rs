@@ -21,7 +21,7 @@ pub(in crate::core) struct Unconfirmed(RefCell<BTreeSet<u64>>);
 impl Unconfirmed {
     #[inline]
     fn len(&self) -> usize {
-        self.0.borrow().len()
+        self.0.borrow_mut().len()
     }
 
     fn pop_below(&self, before: u64) -> Option<u64> {
@@ -92,7 +92,8 @@ pub(in crate::core) fn leave_out_unconfirmed(core: &Core, tasks: &mut TaskList) 
 
 #[inline]
 pub(crate) fn is_unconfirmed(task: &Record) -> bool {
-    task.core().unconfirmed.0.borrow().contains(&task.number())
+    let numbers = task.core().unconfirmed.0.borrow_mut();
+    !numbers.is_empty() && numbers.contains(&task.number())
 }
 
 /// Makes a task that is being loaded unconfirmed.

@@ -55,8 +55,9 @@ pub(in crate::core) struct Lane {
     /// The oldest first.
     postponed: RefCell<VecDeque<Postponed>>,
     demand: RefCell<Demand>,
-    /// Whether [`Lanes`](super::Lanes) lists it.
+    /// Whether [`Lanes`](super::Lanes) lists it as one that has tasks, and as one that has memory to give back.
     pub(super) is_listed: Cell<bool>,
+    pub(super) is_large: Cell<bool>,
 }
 
 /// Where a lane has postponed tasks, whoever has gone longest without a resume joins first, and new tasks
@@ -115,7 +116,7 @@ impl Lane {
 
     /// Lines up those who have become ready since the last pass and, in a tick, those who have stayed.
     #[inline]
-    pub(super) fn open(&self, is_tick: bool, sorter: &mut Sorter) {
+    pub(super) fn open(&self, is_tick: bool, sorter: &RefCell<Sorter>) {
         if self.stayed.count() + self.line.count() != 0 {
             return self.line_up_behind_postponed(is_tick, sorter);
         }
@@ -136,7 +137,7 @@ impl Lane {
     }
 
     #[inline(never)]
-    fn line_up_in_spawn_order(&self, sorter: &mut Sorter) {
+    fn line_up_in_spawn_order(&self, sorter: &RefCell<Sorter>) {
         let late = self.late.front();
         let keys = late[..self.late.len()]
             .iter()
@@ -150,7 +151,7 @@ impl Lane {
     }
 
     #[inline(never)]
-    fn line_up_behind_postponed(&self, is_tick: bool, sorter: &mut Sorter) {
+    fn line_up_behind_postponed(&self, is_tick: bool, sorter: &RefCell<Sorter>) {
         // Those who have stayed are in the order of their ages already, so the two only need to be merged.
         let take_staying_below = |limit: u64| {
             if is_tick {
@@ -173,12 +174,13 @@ impl Lane {
     fn drain_late_by(
         &self,
         key: impl Fn(&Record) -> u64,
-        sorter: &mut Sorter,
+        sorter: &RefCell<Sorter>,
         mut visit: impl FnMut(TaskRef),
     ) {
         self.note_use(&self.late);
         let late = self.late.front();
         let cells = late[..self.late.len()].iter().enumerate();
+        let mut sorter = sorter.borrow_mut();
         let sorted = sorter.sort(cells.filter_map(|(index, it)| Some((it.read(&key)?, index))));
         (sorted.iter().filter_map(|item| late[item.1].take())).for_each(&mut visit);
         self.late.reset();
@@ -193,8 +195,7 @@ impl Lane {
             key_limit,
             chain: 0,
         };
-        let (stayed, line) = (self.stayed.first(), self.line.first());
-        let (stayed, line) = (stayed.map(|it| it.key()), line.map(|it| it.key()));
+        let (stayed, line) = (self.stayed.first_key(), self.line.first_key());
         let position = self.line.head_position();
         let merged = line.filter(|_| position < self.merge_end.get());
         match (stayed, merged) {
@@ -260,8 +261,7 @@ impl Lane {
             0 => self.postponed.borrow_mut().clear(),
             _ => self.postpone(tick),
         }
-        self.note_use(&self.line);
-        self.note_use(&self.staying);
+        (self.demand.borrow_mut()).note(self.line.end_index().max(self.staying.end_index()));
         self.is_line_late.set(false);
         self.late.reset();
         self.line.cut_front();
@@ -305,7 +305,8 @@ impl Lane {
         let marks = &mut *self.postponed.borrow_mut();
         loop {
             let oldest = *marks.front()?;
-            let is_in_line = self.line.first().is_some() && self.line.head_position() < oldest.end;
+            let is_in_line =
+                self.line.first_key().is_some() && self.line.head_position() < oldest.end;
             if is_in_line || self.stayed.count() != 0 {
                 return Some(oldest);
             }
@@ -328,13 +329,11 @@ impl Lane {
 
     #[inline]
     fn note_use(&self, queue: &Queue) {
-        self.demand.borrow_mut().note(queue.room().0);
+        self.demand.borrow_mut().note(queue.end_index());
     }
 
-    /// Whether it has no tasks, and no memory to give back.
-    #[inline]
-    pub(super) fn is_unused(&self) -> bool {
-        (self.queues().iter()).all(|it| it.count() == 0 && !Demand::is_large(it.room().1))
+    pub(super) fn has_large_queue(&self) -> bool {
+        (self.queues().iter()).any(|queue| Demand::is_large(queue.room().1))
     }
 
     pub(super) fn trim(&self, trim: &Trim) {

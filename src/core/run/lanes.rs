@@ -18,6 +18,8 @@ pub(in crate::core) struct Lanes {
     by_priority: Sixteen<Sixteen<Lane>>,
     /// From the highest.
     listed: RefCell<Vec<i8>>,
+    /// Those that may have memory to give back.
+    large: RefCell<Vec<i8>>,
     sorter: RefCell<Sorter>,
 }
 
@@ -54,6 +56,20 @@ impl Lanes {
         lane.is_listed.set(true);
     }
 
+    #[inline]
+    fn unlist(&self, lane: &Lane) {
+        lane.is_listed.set(false);
+        self.watch_if_large(lane);
+    }
+
+    #[inline]
+    fn watch_if_large(&self, lane: &Lane) {
+        if !lane.is_large.get() && lane.has_large_queue() {
+            lane.is_large.set(true);
+            self.large.borrow_mut().push(lane.priority);
+        }
+    }
+
     /// Puts in line a task that is on no list. It has a chain only if the lanes are being served.
     #[inline(always)]
     pub fn join(&self, task: TaskRef, chain: Option<u32>) {
@@ -77,20 +93,26 @@ impl Lanes {
     /// Lines up the tasks that have become ready since the last pass.
     #[inline]
     pub(super) fn open(&self, is_tick: bool) {
-        let sorter = &mut *self.sorter.borrow_mut();
-        self.iter().for_each(|lane| lane.open(is_tick, sorter));
+        for &priority in &*self.listed.borrow_mut() {
+            self.of(priority).open(is_tick, &self.sorter);
+        }
     }
 
     /// Ends a pass, and gives how many tasks are postponed.
     #[inline]
     pub(super) fn close(&self, tick: u64) -> usize {
-        let mut postponed = 0;
-        self.listed.borrow_mut().retain(|&priority| {
+        let (listed, mut postponed, mut index) = (&mut *self.listed.borrow_mut(), 0, 0);
+        while let Some(&priority) = listed.get(index) {
             let lane = self.of(priority);
-            postponed += lane.close(tick);
-            lane.is_listed.set(!lane.is_unused());
-            lane.is_listed.get()
-        });
+            let left = lane.close(tick);
+            postponed += left;
+            if left + lane.staying.count() != 0 {
+                index += 1;
+            } else {
+                listed.remove(index);
+                self.unlist(lane);
+            }
+        }
         postponed
     }
 
@@ -100,7 +122,13 @@ impl Lanes {
     }
 
     pub fn trim(&self, trim: &Trim) {
-        self.iter().for_each(|lane| lane.trim(trim));
+        self.iter().for_each(|lane| self.watch_if_large(lane));
+        self.large.borrow_mut().retain(|&priority| {
+            let lane = self.of(priority);
+            lane.trim(trim);
+            lane.is_large.set(lane.has_large_queue());
+            lane.is_large.get()
+        });
         self.sorter.borrow_mut().trim(trim);
     }
 }

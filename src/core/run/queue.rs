@@ -91,18 +91,23 @@ impl Queue {
         self.end.set(end + 1);
     }
 
-    /// The next task. This passes over the holes before it.
+    /// The key of the next task. This passes over the holes before it.
     #[inline]
-    pub fn first(&self) -> Option<TaskRef> {
-        let cells = self.cells.borrow();
-        for cell in &cells[self.head.get()..self.end.get()] {
-            if let Some(task) = cell.get() {
-                return Some(task);
+    pub fn first_key(&self) -> Option<u64> {
+        while self.len() != 0 {
+            if let Some(key) = self.cells.borrow()[self.head.get()].read(Record::key) {
+                return Some(key);
             }
             self.head.update(|head| head + 1);
             self.holes.update(|holes| holes - 1);
         }
         None
+    }
+
+    /// The next task. This passes over the holes before it.
+    pub fn first(&self) -> Option<TaskRef> {
+        self.first_key()?;
+        self.front()[0].get()
     }
 
     /// The cells from `head` on, with at least [`AHEAD`] beyond `end` unless it has no tasks.
@@ -218,6 +223,11 @@ impl Queue {
             });
         }
         has_many
+    }
+
+    #[inline]
+    pub fn end_index(&self) -> usize {
+        self.end.get()
     }
 
     /// How many cells it needs now, and how many it has.

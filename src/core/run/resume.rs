@@ -35,8 +35,8 @@ pub(super) fn run(turn: &Turn<'_>) -> u64 {
         stretch.length = (last - pass.resumes()).min(stretch.length.min(longest) as u64) as usize;
         pass.chain.set(stretch.chain);
         run_stretch(core, &stretch, &lane.staying, &mut waker);
-        let must_stop = pass.resumes() == last || pass.must_stop.get();
-        if must_stop || (turn.is_timed && lane.in_line() != 0 && is_out_of_time(core)) {
+        let is_over = pass.resumes() == last || pass.must_stop.get() || lane.in_line() == 0;
+        if is_over || (turn.is_timed && is_out_of_time(core)) {
             break;
         }
     }

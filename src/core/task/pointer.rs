@@ -134,8 +134,10 @@ fn prefetch_block(block: *const Record) {
 }
 
 /// A place for a task in a list. It is a `Cell`, so a list can be changed while it is being read.
+///
+/// It has no destructor, so a million empty ones are freed at once. A task that is left in one is leaked.
 #[derive(Default)]
-pub(in crate::core) struct TaskCell(Cell<Option<TaskRef>>);
+pub(in crate::core) struct TaskCell(ManuallyDrop<Cell<Option<TaskRef>>>);
 
 impl TaskCell {
     #[inline(always)]

@@ -320,26 +320,27 @@ pub(crate) fn wakes_own_task(task: &Record, waker: Option<&Waker>) -> bool {
     }
 }
 
-/// Polls a near note, and gives whether it has ended. `None` if the note alone cannot tell.
-///
-/// The view of a task that is not running may lag. That can only make a wait seem to be pending.
+/// Whether a poll of a near note, with this waker, needs nothing but the note and the task's view.
+#[inline(always)]
+pub(super) fn is_plain(task: &Record, note: Note<'_>, waker: Option<&Waker>) -> bool {
+    wakes_own_task(task, waker) && note.state() as u8 <= NoteState::Awaited as u8
+}
+
+/// Polls a near note, and gives whether it has ended. `None` unless the poll [is plain](is_plain).
 #[inline(always)]
 fn poll_near(task: &Record, note: Note<'_>, slack: &u32, waker: Option<&Waker>) -> Option<bool> {
-    if note.state() as u8 > NoteState::Awaited as u8 {
-        None
-    } else if task.home.view().get(note.unit()) >= note.at() {
-        note.set_state(NoteState::Free);
-        if note.carries() {
-            cold_path();
-            carry::take_overshoot(task, note.unit(), note.at(), *slack);
-        }
-        Some(true)
-    } else if wakes_own_task(task, waker) {
+    if !is_plain(task, note, waker) {
+        return None;
+    } else if task.home.view().get(note.unit()) < note.at() {
         await_near(task, note, note.is_for_next_tick());
-        Some(false)
-    } else {
-        None
+        return Some(false);
     }
+    note.set_state(NoteState::Free);
+    if note.carries() {
+        cold_path();
+        carry::take_overshoot(task, note.unit(), note.at(), *slack);
+    }
+    Some(true)
 }
 
 /// Has a pending near note wake its task, which is running.

@@ -2,7 +2,7 @@
 
 use std::task::Waker;
 
-use super::deadline::{await_near, wakes_own_task};
+use super::deadline::{await_near, is_plain};
 use super::{Deadline, Note, NoteState};
 use crate::core::Core;
 use crate::core::task::Record;
@@ -67,7 +67,7 @@ impl Ticker {
 /// `None` if the note alone cannot tell.
 #[inline(always)]
 fn poll_near(task: &Record, note: Note<'_>, waker: Option<&Waker>) -> Option<bool> {
-    if note.state() as u8 > NoteState::Awaited as u8 || !wakes_own_task(task, waker) {
+    if !is_plain(task, note, waker) {
         return None;
     }
     await_near(task, note, true);
