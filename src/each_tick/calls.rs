@@ -116,7 +116,7 @@ pub(crate) fn follow_task(task: &TaskRef) {
 }
 
 /// Has the closure's waker called, and gives whether it had one.
-pub(super) fn wake_foreign(task: &TaskRef, note: NoteId) -> bool {
+fn wake_foreign(task: &TaskRef, note: NoteId) -> bool {
     let waker = task.core().extensions.closures.set_waker(task, note, None);
     let wake = |waker| deferred::add(task.core(), Work::Wake(waker, task.clone()));
     waker.map(wake).is_some()

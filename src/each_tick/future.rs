@@ -68,21 +68,15 @@ impl Handle {
 
     fn poll(&mut self, waker: &Waker, into: &mut dyn Any) {
         let task = (self.task.as_ref()).expect("cotick: an `each_tick` was polled after its end");
+        // Cloning a waker is user code, and may run the closure or end the task. So it comes first.
+        let foreign = (!wakes_own_task(task, Some(waker))).then(|| waker.clone());
         let closures = &task.core().extensions.closures;
         let Place { group, position } = self.with_note(task, |note| note.at()).into();
         let finding = (closures.groups.borrow().get(group)).take_found(position, into);
         match finding {
             Finding::Found => self.end(),
             Finding::Busy => waker.wake_by_ref(),
-            Finding::Pending if task.is_live() => {
-                let foreign = (!wakes_own_task(task, Some(waker))).then(|| waker.clone());
-                let old = closures.set_waker(task, self.note, foreign);
-                // Cloning the waker may have ended the task.
-                if !task.is_live() && calls::wake_foreign(task, self.note) {
-                    deferred::run(task.core());
-                }
-                drop(old);
-            }
+            Finding::Pending if task.is_live() => _ = closures.set_waker(task, self.note, foreign),
             Finding::Pending | Finding::Never => panic!(
                 "cotick: the `each_tick` made at {} was awaited after its task had ended or its \
                  closure had panicked; it belongs to the task that calls `each_tick`",

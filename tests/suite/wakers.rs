@@ -422,3 +422,26 @@ fn a_wait_that_is_polled_with_another_tasks_waker_wakes_that_task() {
         expect_in(name, "1:lender 4:lender");
     }
 }
+
+#[test]
+fn an_each_tick_sees_what_its_closure_found_while_its_waker_was_cloned() {
+    thread_local!(static RIG: RefCell<Option<Rig>> = const { RefCell::new(None) });
+    static VTABLE: RawWakerVTable = RawWakerVTable::new(tick, |_| {}, |_| {}, |_| {});
+    fn tick(data: *const ()) -> RawWaker {
+        RIG.with_borrow_mut(|rig| _ = rig.as_mut().map(Rig::tick));
+        RawWaker::new(data, &VTABLE)
+    }
+    let (mut rig, shelf) = (rig!(), std::rc::Rc::new(Cell::new(None)));
+    let same = shelf.clone();
+    rig.spawn(async move |cx| {
+        same.set(Some(cx.each_tick(|_, _| Some(7)).boxed_local()));
+        std::future::pending::<()>().await;
+    });
+    rig.tick();
+    RIG.set(Some(rig));
+    // SAFETY: no function of the vtable reads the pointer, and each may run on any thread.
+    let waker = unsafe { Waker::new(std::ptr::null(), &VTABLE) };
+    let poll = (shelf.take().unwrap()).poll_unpin(&mut Context::from_waker(&waker));
+    RIG.take();
+    assert_eq!(poll, Poll::Ready(7));
+}
