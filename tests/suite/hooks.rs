@@ -91,3 +91,23 @@ fn a_stopwatch_may_panic_call_back_in_or_run_backwards() {
         assert_eq!(events(), ["ran"; 8], "read {fatal_read}");
     }
 }
+
+#[test]
+fn no_task_resumes_between_a_stopwatchs_panic_and_its_escape() {
+    for fatal_read in 0..3 {
+        let reads = Cell::new(0);
+        let mut rig = rig!(stopwatch(move || {
+            if reads.replace(reads.get() + 1) == fatal_read {
+                note("panics");
+                panic!("stopwatch");
+            }
+            ms(0)
+        }));
+        rig.set_budget(Budget::time(ms(5)));
+        for _ in 0..4 {
+            rig.spawn(script(async |_| note("ran")));
+        }
+        catch(|| rig.tick());
+        assert_eq!(events().last().unwrap(), "panics", "read {fatal_read}");
+    }
+}

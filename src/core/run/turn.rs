@@ -37,6 +37,9 @@ pub(crate) fn next_turn(core: &Core) -> Option<Turn<'_>> {
         return Some(turn);
     }
     let reading = core.read_stopwatch_if_timed();
+    if reading.is_some() && core.failures.is_panic_escaping() {
+        return None;
+    }
     let budget = &mut *core.budget.borrow_mut();
     turn.allowance = budget.allowance(core.pass.resumes(), reading);
     turn.is_timed = reading.is_some();
