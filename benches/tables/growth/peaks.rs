@@ -70,7 +70,7 @@ pub fn handle(mut gauge: Gauge, n: u32) -> Sample {
     }
 }
 
-/// A wave of n short tasks comes every 300 ticks. The fifth is counted, and should allocate only its futures.
+/// A wave of n short tasks comes every 300 ticks. The fifth is counted, and should allocate nothing.
 pub fn waves(mut gauge: Gauge, n: u32) -> Sample {
     let mut scheduler = Scheduler::new();
     scheduler.spawn(sleeper);

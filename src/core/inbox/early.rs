@@ -51,9 +51,10 @@ pub(in crate::core) fn admit(core: &Rc<Core>) {
     }
 }
 
-/// Whether there is room for one more task. `queued` is its number if it is a queued spawn.
+/// Gives whether there is room for one more task. `queued` is its number if it is a queued spawn. One that
+/// is admitted early gets room for now, and is [confirmed](confirm) later.
 #[inline]
-pub(in crate::core) fn make_room(core: &Core, queued: Option<u64>) -> bool {
+pub(in crate::core) fn claim_room(core: &Core, queued: Option<u64>) -> bool {
     match queued {
         Some(number) if admits_early(core) && core.config.max_tasks != 0 => {
             core.unconfirmed.0.borrow_mut().insert(number)

@@ -19,7 +19,7 @@ pub(in crate::core) struct Pass {
     pub(super) phase: Cell<Phase>,
     /// The number of the latest tick.
     pub(super) tick: Cell<u64>,
-    /// The resumes of all passes so far. The run loop brings it up to date when it ends.
+    /// The resumes of all passes so far. The run loop brings it up to date after each stretch.
     pub(super) resumes: Cell<u64>,
     /// What `resumes` was when time last advanced, and when this pass began.
     pub(super) resumes_at_advance: Cell<u64>,

@@ -125,7 +125,7 @@ fn take_number(core: &Rc<Core>, options: &Options) -> (u64, Option<Stage>) {
         true => (number, Some(Stage::TooLate)),
         false => (
             number,
-            (!early::make_room(core, options.number)).then_some(Stage::NoRoom),
+            (!early::claim_room(core, options.number)).then_some(Stage::NoRoom),
         ),
     }
 }
