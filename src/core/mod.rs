@@ -217,6 +217,10 @@ impl Core {
     }
 
     /// Whether a task has been woken or spawned since the last pass, or was put off in it.
+    #[cfg_attr(
+        target_family = "wasm",
+        allow(dead_code, reason = "the web has no `run_until`")
+    )]
     pub fn has_woken_tasks(&self) -> bool {
         self.put_off.len() != 0 || self.lanes.iter().any(|lane| lane.has_late())
     }
