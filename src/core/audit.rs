@@ -100,7 +100,7 @@ fn audit_near_notes(task: &TaskRef) -> usize {
         );
         return 0;
     }
-    let has_timer = [0, 1].map(|unit| task.places[unit].get() != NONE);
+    let has_timer = [0, 1].map(|unit| task.positions[unit].get() != NONE);
     assert_eq!(has_timer, needs_timer);
     has_timer.into_iter().filter(|&it| it).count()
 }

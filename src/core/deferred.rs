@@ -46,7 +46,12 @@ pub(super) struct Deferred {
 impl Deferred {
     #[inline]
     pub fn has_any(&self) -> bool {
-        self.has_work() || !self.undos.borrow_mut().is_empty()
+        self.has_work() || self.has_undos()
+    }
+
+    #[inline]
+    fn has_undos(&self) -> bool {
+        !self.undos.borrow_mut().is_empty()
     }
 
     #[inline]
@@ -107,23 +112,31 @@ pub(crate) fn run(core: &Core) {
     if !core.lender.allows_deferred() {
         return;
     }
-    while core.lender.is_at_hand()
-        && let Some(undo) = deferred.pop_undo()
-    {
-        undo.run(true);
+    if deferred.has_undos() {
+        run_undos(core);
     }
     if deferred.set_busy(true) {
         return;
     }
     core.current.detached(|| {
-        while deferred.has_work() {
+        loop {
             match deferred.first.take() {
                 Some(task) => end::drop_ended(&task),
-                None => run_queued(deferred),
+                None if deferred.has_work() => run_queued(deferred),
+                None => break,
             }
         }
     });
     deferred.set_busy(false);
+}
+
+#[inline(never)]
+fn run_undos(core: &Core) {
+    while core.lender.is_at_hand()
+        && let Some(undo) = core.deferred.pop_undo()
+    {
+        undo.run(true);
+    }
 }
 
 #[inline(never)]

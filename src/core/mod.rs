@@ -222,7 +222,7 @@ impl Core {
         allow(dead_code, reason = "the web has no `run_until`")
     )]
     pub fn has_woken_tasks(&self) -> bool {
-        self.put_off.len() != 0 || self.lanes.iter().any(|lane| lane.has_late())
+        self.put_off.len() != 0 || self.lanes.iter().any(|lane| lane.has_arrivals())
     }
 
     pub fn set_budget(&self, budget: Budget) {

@@ -109,7 +109,7 @@ enum Loan {
     AtHand,
     Lent,
     /// Lent, and work was deferred meanwhile, which the end of the loan must do.
-    Owing,
+    LentWithWork,
     Absent,
 }
 
@@ -136,14 +136,14 @@ impl Lender {
 
     #[inline]
     pub fn is_lent(&self) -> bool {
-        matches!(self.state.get(), Loan::Lent | Loan::Owing)
+        matches!(self.state.get(), Loan::Lent | Loan::LentWithWork)
     }
 
     /// Whether deferred work may be done now. If not, the end of the loan does it.
     #[inline]
     pub fn allows_deferred(&self) -> bool {
         if self.is_lent() {
-            self.state.set(Loan::Owing);
+            self.state.set(Loan::LentWithWork);
         }
         !self.is_lent()
     }
@@ -239,7 +239,7 @@ impl<W: WorldType + ?Sized> Typed<W> {
     fn lend<R>(
         &self,
         borrower: impl FnOnce(&mut W::Of<'_>) -> R,
-        if_owing: impl Fn(&Core),
+        do_work: impl Fn(&Core),
     ) -> Option<R> {
         let core = &*self.core;
         let lender = &core.lender;
@@ -248,11 +248,11 @@ impl<W: WorldType + ?Sized> Typed<W> {
         }
         lender.state.set(Loan::Lent);
         let _give_back = OnExit(|| {
-            if lender.state.get() as u8 != Loan::Owing as u8 {
+            if lender.state.get() as u8 != Loan::LentWithWork as u8 {
                 return lender.state.set(Loan::AtHand);
             }
             lender.state.set(Loan::AtHand);
-            if_owing(core);
+            do_work(core);
         });
         // SAFETY: the pointer is valid, unshared and of this type, by the module's three facts. The
         // lifetimes are not the ones that `offer` had, but `borrower` must accept any: so it can

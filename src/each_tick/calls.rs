@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::task::Waker;
 use std::time::Duration;
 
-use super::groups::{Change, Group, Groups, Mode, Place, Stop};
+use super::groups::{ClosureChange, Group, Groups, Mode, Place, Stop};
 use crate::core::deferred::{self, Work};
 use crate::core::failures::{self, Payload};
 use crate::core::task::{Flags, Record, Stage, end};
@@ -58,12 +58,12 @@ impl Closures {
 pub(crate) struct Update {
     task: TaskRef,
     place: Place,
-    change: Change,
+    change: ClosureChange,
 }
 
 impl Update {
     #[inline]
-    pub(super) fn defer(task: &TaskRef, place: Place, change: Change) {
+    pub(super) fn defer(task: &TaskRef, place: Place, change: ClosureChange) {
         let update = Self {
             task: task.clone(),
             place,
@@ -82,6 +82,7 @@ impl Update {
 }
 
 /// How the task's closures are to be called.
+#[inline]
 pub(super) fn mode_of(task: &Record) -> Mode {
     match pace::own_time(task) {
         _ if task.has(Flags::PAUSED) => Mode::Paused,
@@ -93,17 +94,15 @@ pub(super) fn mode_of(task: &Record) -> Mode {
 /// For a task that has a pace of its own: how its closures are to be called from now on, and its `dt`
 /// unless it misses this tick.
 pub(super) fn own_pace(task: &Record) -> (Mode, Option<Duration>) {
-    pace::wait_time(task);
-    let takes_part = !pace::has_missed(task, task.core().ticks());
-    let dt = takes_part.then(|| Duration::from_nanos(pace::now_and_dt(task).1));
-    (mode_of(task), dt)
+    let dt = pace::share_of_tick(task);
+    (mode_of(task), dt.map(Duration::from_nanos))
 }
 
 /// Brings a task's closures in step with it, after its pace has changed or it has ended.
 pub(crate) fn follow_task(task: &TaskRef) {
     let change = match task.is_live() {
-        true => Change::Mode(mode_of(task)),
-        false => Change::DropClosure,
+        true => ClosureChange::Mode(mode_of(task)),
+        false => ClosureChange::DropClosure,
     };
     note::for_each(task, |id, note| {
         if note.state() == NoteState::Closure {
@@ -161,7 +160,7 @@ fn call_groups(core: &Rc<Core>, is_profiling: bool) {
             let stop = group.call(core, from, if is_profiling { next + 1 } else { end }, dt);
             next = stop.next;
             let name = (start.and(stop.task.as_ref())).map(|it| core.tasks().identity(it).name);
-            settle(core, &*group, stop);
+            after_call(core, &*group, stop);
             if let Some((start, name)) = start.zip(name) {
                 let took = core.read_stopwatch().saturating_sub(start);
                 core.extensions.observer.note_closure(&name, took);
@@ -179,11 +178,11 @@ fn step_of(core: &Core, clock: Clock) -> Option<Duration> {
 }
 
 /// Deals with what the last closure that was called has done.
-fn settle(core: &Core, group: &dyn Group, stop: Stop) {
+fn after_call(core: &Core, group: &dyn Group, stop: Stop) {
     if let Some(task) = stop.task {
         if let Some(panic) = stop.panic {
             fail(&task, panic, || {
-                group.change(stop.next - 1, Change::DropClosure)
+                group.change(stop.next - 1, ClosureChange::DropClosure)
             });
         }
         if task.has(Flags::CANCEL_REQUESTED) {

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::calls::{self, Update};
-use super::groups::{Change, Finding, Place};
+use super::groups::{ClosureChange, Finding, Place};
 use super::list::List;
 use crate::core::task::Flags;
 use crate::core::wait::note::{self, Measure};
@@ -16,12 +16,12 @@ use crate::values::{Site, WaitKind};
 
 /// Waits for a closure that finds a `T`.
 pub(super) struct Finder<T> {
-    handle: Handle,
+    registration: Registration,
     value: PhantomData<fn() -> T>,
 }
 
 /// The part that does not depend on the type.
-struct Handle {
+struct Registration {
     /// The task that made it, until it has ended.
     task: Option<TaskRef>,
     note: NoteId,
@@ -48,7 +48,7 @@ impl<T: 'static> Finder<T> {
         task.set(Flags::CLOSURES, true);
         let task = Some(task);
         Self {
-            handle: Handle { task, note },
+            registration: Registration { task, note },
             value: PhantomData,
         }
     }
@@ -56,12 +56,12 @@ impl<T: 'static> Finder<T> {
     #[inline]
     pub fn poll(&mut self, cx: &mut Context<'_>) -> Poll<T> {
         let mut value = None;
-        self.handle.poll(cx.waker(), &mut value);
+        self.registration.poll(cx.waker(), &mut value);
         value.map_or(Poll::Pending, Poll::Ready)
     }
 }
 
-impl Handle {
+impl Registration {
     fn with_note<R>(&self, task: &TaskRef, visit: impl FnOnce(Note<'_>) -> R) -> R {
         note::find(task, self.note, visit).expect("a future keeps its note")
     }
@@ -90,13 +90,13 @@ impl Handle {
         let (core, place) = (task.core(), self.with_note(&task, |note| note.at()).into());
         let waker = core.extensions.closures.set_waker(&task, self.note, None);
         _ = note::remove(&task, self.note);
-        Update::defer(&task, place, Change::Vacate);
+        Update::defer(&task, place, ClosureChange::Vacate);
         deferred::run_if_any(core);
         drop(waker);
     }
 }
 
-impl Drop for Handle {
+impl Drop for Registration {
     fn drop(&mut self) {
         self.end();
     }

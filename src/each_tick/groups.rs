@@ -55,7 +55,7 @@ pub(super) enum Mode {
 
 /// What happens to a closure from outside.
 #[derive(Clone, Copy)]
-pub(super) enum Change {
+pub(super) enum ClosureChange {
     Mode(Mode),
     /// Its task has ended. What it has found is kept for its future.
     DropClosure,
@@ -90,7 +90,7 @@ pub(super) trait Group: Any {
     fn call(&self, core: &Rc<Core>, from: Place, end: u32, dt: Duration) -> Stop;
 
     /// May drop a closure or a value, which is user code. The group must not be being called.
-    fn change(&self, position: u32, change: Change);
+    fn change(&self, position: u32, change: ClosureChange);
 
     /// Moves a value that was found into `into`, an `Option` of its type.
     fn take_found(&self, position: u32, into: &mut dyn Any) -> Finding;

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::calls;
-use super::groups::{Change, Finding, Group, Mode, Place, Stop};
+use super::groups::{ClosureChange, Finding, Group, Mode, Place, Stop};
 use crate::core::wait::NoteId;
 use crate::core::{Core, TaskRef, Typed, WorldType};
 use crate::hint::cold_path;
@@ -199,7 +199,7 @@ where
         }
     }
 
-    fn change(&self, position: u32, change: Change) {
+    fn change(&self, position: u32, change: ClosureChange) {
         let mut entries = self.entries.borrow_mut();
         let place = &mut entries[position as usize];
         let Some(Entry { state, .. }) = place else {
@@ -207,13 +207,13 @@ where
         };
         let was_called = state.is_called();
         let to_drop = match change {
-            Change::Mode(mode) => return state.set_mode(mode),
-            Change::DropClosure => {
+            ClosureChange::Mode(mode) => return state.set_mode(mode),
+            ClosureChange::DropClosure => {
                 let (closure, found) = state.take();
                 *state = State::Dropped(found);
                 (closure, None)
             }
-            Change::Vacate => {
+            ClosureChange::Vacate => {
                 self.vacant.update(|vacant| vacant + 1);
                 (None, place.take())
             }

@@ -1,17 +1,17 @@
 //! The tasks of one priority that are in line, or will be in the next tick.
 //!
 //! ```text
-//!   woken, due or new ──▶ late ──sorted as a pass opens──▶ line ───┐
-//!                                                                  ├─▶ resumed ─┐
-//!                 ┌─▶ staying ──swapped as a tick opens──▶ stayed ─┘            │
-//!                 └──────────────────── due in the next tick ───────────────────┘
+//!   woken, due or new ──▶ arrivals ──sorted as a pass opens──▶ line ─┐
+//!                                                                    ├─▶ resumed ─┐
+//!                   ┌─▶ staying ──swapped as a tick opens──▶ stayed ─┘            │
+//!                   └──────────────────── due in the next tick ───────────────────┘
 //! ```
 //!
 //! Most tasks that run in one tick run in the next too. Those need no timer and no sorting, as they enter
 //! `staying` in the order of their turns. The tick's other tasks are *merged* with them as they are served.
 //!
 //! So the order of a lane is: `stayed` and the line up to `merge_end`, together in spawn order; then the
-//! rest of the line; and then those who have come late. That holds however many ticks it takes to serve them.
+//! rest of the line; and then the arrivals. That holds however many ticks it takes to serve them.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -30,7 +30,7 @@ pub(super) struct Postponed {
 }
 
 /// Tasks that come next, one after the other, at the front of a queue.
-pub(super) struct Stretch<'a> {
+pub(super) struct Batch<'a> {
     pub queue: &'a Queue,
     /// It ends after this many, or sooner at a hole, or at a task whose key is not below `key_limit`.
     pub length: usize,
@@ -43,13 +43,13 @@ pub(super) struct Stretch<'a> {
 pub(in crate::core) struct Lane {
     pub priority: i8,
     /// Those who have become ready since the last pass or, during a pass, in it.
-    late: Queue,
+    arrivals: Queue,
     line: Queue,
     stayed: Queue,
     pub(super) staying: Queue,
     merge_end: Cell<u64>,
-    /// The line holds tasks that have come late in this pass.
-    is_line_late: Cell<bool>,
+    /// The line holds tasks that have arrived in this pass.
+    is_line_of_arrivals: Cell<bool>,
     /// From this position on, the tasks in `staying` may be out of spawn order.
     unsorted_from: Cell<Option<u64>>,
     /// The oldest first.
@@ -78,17 +78,17 @@ impl Lane {
     }
 
     fn queues(&self) -> [&Queue; 4] {
-        [&self.late, &self.staying, &self.stayed, &self.line]
+        [&self.arrivals, &self.staying, &self.stayed, &self.line]
     }
 
-    /// How many tasks are in line, or have come late.
+    /// How many tasks are in line, arrivals included.
     #[inline]
     pub fn in_line(&self) -> usize {
-        self.stayed.count() + self.line.count() + self.late.count()
+        self.stayed.count() + self.line.count() + self.arrivals.count()
     }
 
-    pub fn has_late(&self) -> bool {
-        self.late.count() != 0
+    pub fn has_arrivals(&self) -> bool {
+        self.arrivals.count() != 0
     }
 
     /// How many cells [`list_tasks`](Self::list_tasks) looks at.
@@ -100,18 +100,18 @@ impl Lane {
         self.queues().iter().for_each(|it| it.list_tasks(tasks));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, task: TaskRef, chain: u32) {
         task.set_stage(Stage::InLine);
-        task.places[1].set(chain);
-        self.late.push(task);
+        task.positions[1].set(chain);
+        self.arrivals.push(task);
     }
 
     pub fn remove(&self, task: &Record) {
         let had_it = self.queues().iter().any(|queue| queue.remove(task));
         debug_assert!(had_it);
         // Calls between passes could make holes without end.
-        self.late.close_holes();
+        self.arrivals.close_holes();
     }
 
     /// Lines up those who have become ready since the last pass and, in a tick, those who have stayed.
@@ -122,9 +122,9 @@ impl Lane {
         }
         if let Some(position) = self.unsorted_from.get().filter(|_| is_tick) {
             self.staying
-                .drain_from(position, |task| self.late.push(task));
+                .drain_from(position, |task| self.arrivals.push(task));
         }
-        if self.late.count() != 0 {
+        if self.arrivals.count() != 0 {
             self.line_up_in_spawn_order(sorter);
         }
         self.postponed.borrow_mut().clear();
@@ -138,15 +138,15 @@ impl Lane {
 
     #[inline(never)]
     fn line_up_in_spawn_order(&self, sorter: &RefCell<Sorter>) {
-        let late = self.late.front();
-        let keys = late[..self.late.len()]
+        let arrivals = self.arrivals.front();
+        let keys = arrivals[..self.arrivals.len()]
             .iter()
             .filter_map(|it| it.read(Record::key));
         let is_sorted = keys.is_sorted();
-        drop(late);
+        drop(arrivals);
         match is_sorted {
-            true => self.line.take_over(&self.late),
-            false => self.drain_late_by(Record::number, sorter, |task| self.line.push(task)),
+            true => self.line.take_over(&self.arrivals),
+            false => self.drain_arrivals_by(Record::number, sorter, |task| self.line.push(task)),
         }
     }
 
@@ -159,7 +159,7 @@ impl Lane {
                     .move_front_to(&self.line, |task| task.last_resume() < limit);
             }
         };
-        self.drain_late_by(age, sorter, |task| {
+        self.drain_arrivals_by(age, sorter, |task| {
             take_staying_below(age(&task));
             self.line.push(task);
         });
@@ -171,25 +171,25 @@ impl Lane {
     }
 
     #[inline]
-    fn drain_late_by(
+    fn drain_arrivals_by(
         &self,
         key: impl Fn(&Record) -> u64,
         sorter: &RefCell<Sorter>,
         mut visit: impl FnMut(TaskRef),
     ) {
-        self.note_use(&self.late);
-        let late = self.late.front();
-        let cells = late[..self.late.len()].iter().enumerate();
+        self.note_use(&self.arrivals);
+        let arrivals = self.arrivals.front();
+        let cells = arrivals[..self.arrivals.len()].iter().enumerate();
         let mut sorter = sorter.borrow_mut();
         let sorted = sorter.sort(cells.filter_map(|(index, it)| Some((it.read(&key)?, index))));
-        (sorted.iter().filter_map(|item| late[item.1].take())).for_each(&mut visit);
-        self.late.reset();
+        (sorted.iter().filter_map(|item| arrivals[item.1].take())).for_each(&mut visit);
+        self.arrivals.reset();
     }
 
     /// The tasks that come next, unless the line has got to `stop`. They are never none.
     #[inline]
-    pub(super) fn next_stretch(&self, stop: u64) -> Option<Stretch<'_>> {
-        let stretch = |queue, length, key_limit| Stretch {
+    pub(super) fn next_batch(&self, stop: u64) -> Option<Batch<'_>> {
+        let batch = |queue, length, key_limit| Batch {
             queue,
             length,
             key_limit,
@@ -201,25 +201,25 @@ impl Lane {
         match (stayed, merged) {
             (Some(stayed), _) if merged.is_none_or(|merged| stayed < merged) => {
                 let limit = merged.unwrap_or(u64::MAX);
-                Some(stretch(&self.stayed, self.stayed.len(), limit))
+                Some(batch(&self.stayed, self.stayed.len(), limit))
             }
             (_, Some(_)) => {
                 let length = (self.merge_end.get() - position) as usize;
-                Some(stretch(&self.line, length, stayed.unwrap_or(u64::MAX)))
+                Some(batch(&self.line, length, stayed.unwrap_or(u64::MAX)))
             }
-            _ => self.next_stretch_after_merge(stop),
+            _ => self.next_batch_after_merge(stop),
         }
     }
 
     #[inline(never)]
-    fn next_stretch_after_merge(&self, stop: u64) -> Option<Stretch<'_>> {
+    fn next_batch_after_merge(&self, stop: u64) -> Option<Batch<'_>> {
         if self.line.count() == 0 {
-            if self.late.count() == 0 || stop != u64::MAX {
+            if self.arrivals.count() == 0 || stop != u64::MAX {
                 return None;
             }
             self.note_use(&self.line);
-            self.line.take_over(&self.late);
-            self.is_line_late.set(true);
+            self.line.take_over(&self.arrivals);
+            self.is_line_of_arrivals.set(true);
             self.merge_end.set(0);
             self.postponed.borrow_mut().clear();
         }
@@ -227,15 +227,15 @@ impl Lane {
             self.unsorted_from.set(Some(self.staying.end_position()));
         }
         let first = self.line.first()?;
-        let (length, chain) = match self.is_line_late.get() {
-            true => (1, first.places[1].get()),
+        let (length, chain) = match self.is_line_of_arrivals.get() {
+            true => (1, first.positions[1].get()),
             false => (
                 stop.min(self.line.end_position())
                     .saturating_sub(self.line.head_position()),
                 0,
             ),
         };
-        (length != 0).then_some(Stretch {
+        (length != 0).then_some(Batch {
             queue: &self.line,
             length: length as usize,
             key_limit: u64::MAX,
@@ -249,7 +249,7 @@ impl Lane {
         let is_merged = self.line.head_position() < self.merge_end.get();
         match (stayed, line) {
             (Some(stayed), Some(line)) if is_merged && line.key() < stayed.key() => Some(line),
-            (stayed, line) => stayed.or(line).or_else(|| self.late.first()),
+            (stayed, line) => stayed.or(line).or_else(|| self.arrivals.first()),
         }
     }
 
@@ -262,8 +262,8 @@ impl Lane {
             _ => self.postpone(tick),
         }
         (self.demand.borrow_mut()).note(self.line.end_index().max(self.staying.end_index()));
-        self.is_line_late.set(false);
-        self.late.reset();
+        self.is_line_of_arrivals.set(false);
+        self.arrivals.reset();
         self.line.cut_front();
         if self.stayed.count() == 0 {
             self.stayed.reset();
@@ -279,7 +279,7 @@ impl Lane {
     #[inline(never)]
     fn postpone(&self, since: u64) {
         self.oldest_postponed();
-        self.late.drain_from(0, |task| self.line.push(task));
+        self.arrivals.drain_from(0, |task| self.line.push(task));
         let (marks, end) = (&mut *self.postponed.borrow_mut(), self.line.end_position());
         match marks.back_mut() {
             Some(last) if last.since == since || last.end == end => last.end = end,

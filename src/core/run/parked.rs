@@ -1,6 +1,6 @@
 //! A list of tasks that are ready, but out of line for now: those put off, or those of a stopped clock.
 //!
-//! Invariant: each task's first place is its index here. They are in no particular order.
+//! Invariant: each task's first position is its index here. They are in no particular order.
 
 use std::cell::RefCell;
 
@@ -21,17 +21,17 @@ impl Parked {
     pub fn push(&self, task: &TaskRef, stage: Stage) {
         let tasks = &mut *self.0.borrow_mut();
         task.set_stage(stage);
-        task.places[0].set(tasks.len() as u32);
+        task.positions[0].set(tasks.len() as u32);
         tasks.push(task.clone());
         tasks.note_use();
     }
 
     pub fn remove(&self, task: &Record) {
-        let (tasks, index) = (&mut *self.0.borrow_mut(), task.places[0].get());
+        let (tasks, index) = (&mut *self.0.borrow_mut(), task.positions[0].get());
         let removed = tasks.swap_remove(index as usize);
         debug_assert_eq!(removed.key(), task.key());
         if let Some(moved) = tasks.get(index as usize) {
-            moved.places[0].set(index);
+            moved.positions[0].set(index);
         }
     }
 
@@ -45,7 +45,7 @@ impl Parked {
     pub fn sort(&self) {
         let tasks = &mut *self.0.borrow_mut();
         tasks.sort_unstable_by_key(|task| std::cmp::Reverse(task.key()));
-        (tasks.iter().zip(0..)).for_each(|(task, index)| task.places[0].set(index));
+        (tasks.iter().zip(0..)).for_each(|(task, index)| task.positions[0].set(index));
     }
 
     pub fn trim(&self, trim: &Trim) {

@@ -4,7 +4,7 @@
 //! resumes take other tasks off both.
 //!
 //! Invariants: only the cells from `head` to `end` are taken, and `holes` counts the empty ones among those.
-//! Each task's first place is the low half of its *position*: its index, plus the cells that were cut off
+//! A task's record has the low half of its *position*: its index, plus the cells that were cut off
 //! the front.
 
 use std::cell::{Cell, Ref, RefCell};
@@ -49,7 +49,7 @@ impl Queue {
 
     #[inline]
     fn index_of(&self, task: &Record) -> Option<usize> {
-        let index = task.places[0].get().wrapping_sub(self.base.get() as u32) as usize;
+        let index = task.positions[0].get().wrapping_sub(self.base.get() as u32) as usize;
         (self.cells.borrow().get(index)?.holds(task)).then_some(index)
     }
 
@@ -79,10 +79,10 @@ impl Queue {
     }
 
     /// Its cells may not be lent out.
-    #[inline]
+    #[inline(always)]
     pub fn push(&self, task: TaskRef) {
         let end = self.end.get();
-        task.places[0].set(self.end_position() as u32);
+        task.positions[0].set(self.end_position() as u32);
         let mut cells = self.cells.borrow_mut();
         if cells.len() <= end + AHEAD {
             grow(&mut cells, end + 1 + AHEAD);
@@ -164,7 +164,7 @@ impl Queue {
                     break;
                 }
                 Some(task) => {
-                    task.places[0].set(position.wrapping_add(moved as u32));
+                    task.positions[0].set(position.wrapping_add(moved as u32));
                     back[moved].put(task);
                     moved += 1;
                 }
@@ -218,7 +218,7 @@ impl Queue {
         if has_many {
             let cells = self.cells.borrow();
             self.drain_from(0, |task| {
-                task.places[0].set(self.end_position() as u32);
+                task.positions[0].set(self.end_position() as u32);
                 cells[self.end.replace(self.end.get() + 1)].put(task);
             });
         }

@@ -6,18 +6,18 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Turn;
-use super::lane::Stretch;
+use super::lane::Batch;
 use super::queue::{AHEAD, Queue};
 use crate::core::failures::{self, Payload};
 use crate::core::inbox::TaskWaker;
-use crate::core::task::{Flags, Record, Stage, Step, TaskCell, TaskRef, end};
+use crate::core::task::{Flags, Record, Stage, Step, TaskRef, end};
 use crate::core::time::pace;
 use crate::core::wait::{Carry, sleep};
 use crate::core::{Core, deferred};
 use crate::hint::cold_path;
 
-/// Room is made beforehand for each task of a stretch to stay, so no stretch is longer than this.
-const LONGEST_STRETCH: usize = 256;
+/// Room is made beforehand for each task of a batch to stay, so no batch is longer than this.
+const LONGEST_BATCH: usize = 256;
 
 /// Resumes tasks of one lane, and gives how many.
 #[inline(never)]
@@ -26,17 +26,16 @@ pub(super) fn run(turn: &Turn<'_>) -> u64 {
     let mut waker = core.wakers.borrow_mut().take_unused(&core.inbox);
     pass.priority.set(lane.priority);
     pass.must_stop.set(false);
-    let (first, last) = (
-        pass.resumes(),
-        pass.resumes().saturating_add(turn.allowance),
-    );
-    let longest = if turn.is_timed { 1 } else { LONGEST_STRETCH };
-    while let Some(mut stretch) = lane.next_stretch(turn.overdue_end.unwrap_or(u64::MAX)) {
-        stretch.length = (last - pass.resumes()).min(stretch.length.min(longest) as u64) as usize;
-        pass.chain.set(stretch.chain);
-        run_stretch(core, &stretch, &lane.staying, &mut waker);
-        let is_over = pass.resumes() == last || pass.must_stop.get() || lane.in_line() == 0;
-        if is_over || (turn.is_timed && is_out_of_time(core)) {
+    let first = pass.resumes();
+    let last = first.saturating_add(turn.allowance);
+    while let Some(mut batch) = lane.next_batch(turn.overdue_end.unwrap_or(u64::MAX)) {
+        batch.length = (last - pass.resumes()).min(batch.length.min(LONGEST_BATCH) as u64) as usize;
+        pass.chain.set(batch.chain);
+        match turn.is_timed {
+            true => run_batch(core, &batch, &lane.staying, &mut waker, stop_if_out_of_time),
+            false => run_batch(core, &batch, &lane.staying, &mut waker, |_| false),
+        }
+        if pass.resumes() == last || pass.must_stop.get() {
             break;
         }
     }
@@ -44,88 +43,57 @@ pub(super) fn run(turn: &Turn<'_>) -> u64 {
     pass.resumes() - first
 }
 
-/// Resumes the tasks of a stretch, and puts in `staying` those that are due in the next tick.
+/// Resumes the tasks of a batch, and puts in `staying` those that are due in the next tick. After each
+/// resume it asks `is_over` whether to stop.
 #[inline(never)]
-fn run_stretch(core: &Core, stretch: &Stretch<'_>, staying: &Queue, waker: &mut TaskWaker) {
-    let (front, back) = (stretch.queue.front(), staying.lend_back(stretch.length));
-    let (mut resumed, mut kept) = (0, 0);
-    let first_position = staying.end_position() - back.len() as u64;
-    while resumed < stretch.length {
-        let streak = Streak {
-            from: &front[resumed..stretch.length],
-            ahead: &front[resumed + AHEAD..],
-            to: &back[kept..],
-            position: (first_position + kept as u64) as u32,
-            key_limit: stretch.key_limit,
+fn run_batch(
+    core: &Core,
+    batch: &Batch<'_>,
+    staying: &Queue,
+    waker: &mut TaskWaker,
+    is_over: impl Fn(&Core) -> bool,
+) {
+    let (front, first_position) = (batch.queue.front(), staying.end_position() as u32);
+    let (back, first_resume) = (staying.lend_back(batch.length), core.pass.resumes());
+    let (key_limit, mut kept) = (batch.key_limit, 0);
+    let mut cells = front[..batch.length].iter().zip(&front[AHEAD..]);
+    // Each round resumes tasks until one stays, and puts that in its new cell.
+    'batch: while let Some(new_cell) = back.get(kept) {
+        let (task, must_stop) = loop {
+            let Some((cell, ahead)) = cells.next() else {
+                break 'batch;
+            };
+            let Some(task) = cell.take() else {
+                break 'batch;
+            };
+            if task.key() >= key_limit {
+                cold_path();
+                cell.put(task);
+                break 'batch;
+            }
+            // Once a crowd has come and gone, spawn order is no longer the order in memory.
+            ahead.prefetch();
+            let step = resume(core, &task, waker);
+            if task.stage() as u8 == Stage::WillStay as u8 && !waker.has_clones() {
+                break (task, false);
+            }
+            cold_path();
+            match settle(core, task, step, waker) {
+                Some(task) => break (task, core.pass.must_stop.get()),
+                None if core.pass.must_stop.get() || is_over(core) => break 'batch,
+                None => {}
+            }
         };
-        let (stayed, unsettled) = streak.run(core, core.pass.resumes() + resumed as u64, waker);
-        (resumed, kept) = (resumed + stayed, kept + stayed);
-        let Some((task, step)) = unsettled else { break };
-        resumed += 1;
-        if let Some(task) = settle(core, task, step, waker) {
-            stay(task, &back[kept], (first_position + kept as u64) as u32);
-            kept += 1;
-        }
-        if core.pass.must_stop.get() {
+        task.set_stage(Stage::Staying);
+        task.positions[0].set(first_position.wrapping_add(kept as u32));
+        new_cell.put(task);
+        kept += 1;
+        if must_stop || is_over(core) {
             break;
         }
     }
-    stretch.queue.pass_over(resumed);
+    (batch.queue).pass_over((core.pass.resumes() - first_resume) as usize);
     staying.unlend(back.len() - kept);
-    core.pass.resumes.update(|resumes| resumes + resumed as u64);
-}
-
-/// The cells of a stretch that are still to be resumed, and those in which their tasks can stay.
-struct Streak<'a> {
-    from: &'a [TaskCell],
-    /// The cells a little further on. Once a crowd has come and gone, spawn order is no longer the order in
-    /// memory, so the cache is told what comes.
-    ahead: &'a [TaskCell],
-    to: &'a [TaskCell],
-    /// That of the first of `to`.
-    position: u32,
-    key_limit: u64,
-}
-
-impl Streak<'_> {
-    /// Resumes tasks for as long as they simply stay, and gives how many did. Also gives the one after those
-    /// if that has been resumed too, and must be settled.
-    #[inline(always)]
-    fn run(
-        self,
-        core: &Core,
-        resumes: u64,
-        waker: &mut TaskWaker,
-    ) -> (usize, Option<(TaskRef, Step)>) {
-        let length = self.from.len();
-        let (ahead, to) = (&self.ahead[..length], &self.to[..length]);
-        for index in 0..length {
-            let Some(task) = self.from[index].take() else {
-                return (index, None);
-            };
-            if task.key() >= self.key_limit {
-                cold_path();
-                self.from[index].put(task);
-                return (index, None);
-            }
-            ahead[index].prefetch();
-            task.set_last_resume(resumes + 1 + index as u64);
-            let step = resume(core, &task, waker);
-            if task.stage() as u8 != Stage::WillStay as u8 || waker.has_clones() {
-                cold_path();
-                return (index, Some((task, step)));
-            }
-            stay(task, &to[index], self.position.wrapping_add(index as u32));
-        }
-        (length, None)
-    }
-}
-
-#[inline(always)]
-fn stay(task: TaskRef, cell: &TaskCell, position: u32) {
-    task.set_stage(Stage::Staying);
-    task.places[0].set(position);
-    cell.put(task);
 }
 
 /// Resumes a task that is on no list.
@@ -138,14 +106,19 @@ fn resume(core: &Core, task: &TaskRef, waker: &mut TaskWaker) -> Step {
     }
     let poll = AssertUnwindSafe(|| task.resume(waker.waker()));
     let step = core.current.enter(task, || catch_unwind(poll));
+    core.pass.resumes.update(|resumes| resumes + 1);
+    task.set_last_resume(core.pass.resumes());
     step.unwrap_or_else(|panic| fail(core, task, panic))
 }
 
-/// Whether the run must end, after a look at the stopwatch. That is user code, and may have stopped it.
-#[inline(never)]
-fn is_out_of_time(core: &Core) -> bool {
-    let reading = core.read_stopwatch();
-    core.is_out_of_time(reading) || core.pass.must_stop.get()
+/// Looks at the stopwatch, and gives whether the run must stop. The stopwatch is user code, and may have
+/// stopped the run itself.
+#[inline(always)]
+fn stop_if_out_of_time(core: &Core) -> bool {
+    if core.is_out_of_time(core.read_stopwatch()) {
+        core.pass.stop_run();
+    }
+    core.pass.must_stop.get()
 }
 
 #[inline(never)]

@@ -19,7 +19,7 @@ pub(in crate::core) struct Pass {
     pub(super) phase: Cell<Phase>,
     /// The number of the latest tick.
     pub(super) tick: Cell<u64>,
-    /// The resumes of all passes so far. The run loop brings it up to date after each stretch.
+    /// The resumes that have ended so far, in all passes.
     pub(super) resumes: Cell<u64>,
     /// What `resumes` was when time last advanced, and when this pass began.
     pub(super) resumes_at_advance: Cell<u64>,
@@ -40,7 +40,7 @@ pub(in crate::core) struct Pass {
     pub(super) must_stop: Cell<bool>,
     /// Something has happened that must be dealt with before the next closure of `each_tick`.
     is_interrupted: Cell<bool>,
-    /// The latest resume in which an `until` ended without waiting, and how many did in that.
+    /// What `resumes` was when an `until` last ended without waiting, and how many did in that resume.
     instant_untils: Cell<(u64, u32)>,
 }
 
@@ -107,15 +107,15 @@ impl Pass {
     }
 
     #[inline]
-    pub fn instant_untils(&self, resume: u64) -> u32 {
+    pub fn instant_untils(&self) -> u32 {
         let (latest, count) = self.instant_untils.get();
-        if latest == resume { count } else { 0 }
+        if latest == self.resumes() { count } else { 0 }
     }
 
     #[inline]
-    pub fn count_instant_until(&self, resume: u64) {
-        let count = self.instant_untils(resume).saturating_add(1);
-        self.instant_untils.set((resume, count));
+    pub fn count_instant_until(&self) {
+        let count = self.instant_untils().saturating_add(1);
+        self.instant_untils.set((self.resumes(), count));
     }
 
     /// Sets the counts for a load. No task may be in a lane.

@@ -10,6 +10,7 @@
 
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::ptr::NonNull;
 
 use crate::store::set::ones;
@@ -75,7 +76,7 @@ pub(super) struct Arena {
 impl Arena {
     /// Gives the slot and the address of a block with this layout, which is the caller's alone until it is
     /// [given back](Self::give_back). The layout's size must be a multiple of its alignment, as a type's is.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, layout: Layout) -> (u32, NonNull<u8>) {
         let class = self.classes.get(self.last_class);
         let index = match class
@@ -86,13 +87,12 @@ impl Arena {
             None => self.make_room(layout),
         };
         let page = &mut self.pages[index as usize];
-        let at = (!page.used).trailing_zeros();
-        assert!(!page.is_full());
+        let at = (NonZero::new(page.all & !page.used).expect("the page has room")).trailing_zeros();
         page.used |= 1 << at;
+        let block = page.block(at as usize).expect("it was just taken");
         if page.is_full() {
             self.classes[page.class as usize].roomy.pop();
         }
-        let block = page.block(at as usize).expect("it was just taken");
         (index * SLOTS_IN_PAGE as u32 + at, block)
     }
 

@@ -92,7 +92,7 @@ impl Drop for SetOnExit<'_> {
     }
 }
 
-/// A task's block, for a closure `S` that gives a future `F`.
+/// The size and alignment of a task's block, for a closure `S` that gives a future `F`.
 #[repr(C)]
 pub(super) struct Block<S, F: Future> {
     record: Record,
@@ -106,30 +106,22 @@ union Body<S, F: Future> {
     outcome: ManuallyDrop<F::Output>,
 }
 
+/// Where a closure, a future or an outcome of this type lies. That is as early as its alignment allows, so
+/// it is within any block that has room for the type.
+#[inline(always)]
+fn body<T>(block: NonNull<Record>) -> *mut T {
+    let offset = const { size_of::<Record>().next_multiple_of(align_of::<T>()) };
+    block.as_ptr().wrapping_byte_add(offset).cast()
+}
+
 impl<S: FnOnce() -> F + 'static, F: Future<Output: Outcome> + 'static> Block<S, F> {
     pub const LAYOUT: Layout = Layout::new::<Self>();
 
     const CLOSURE: Functions = Functions {
         resume: Self::start,
-        drop: Self::drop::<S>,
+        drop: drop_as::<S>,
         take_outcome: None,
     };
-    const FUTURE: Functions = Functions {
-        resume: Self::poll,
-        drop: Self::drop::<F>,
-        take_outcome: None,
-    };
-    const OUTCOME: Functions = Functions {
-        resume: |_, _| unreachable!("a task that has returned was resumed"),
-        drop: Self::drop::<F::Output>,
-        take_outcome: Some(Self::take_outcome),
-    };
-
-    #[inline(always)]
-    fn body<T>(block: NonNull<Record>) -> *mut T {
-        let offset = mem::offset_of!(Self, body);
-        block.as_ptr().wrapping_byte_add(offset).cast()
-    }
 
     /// # Safety
     ///
@@ -138,7 +130,7 @@ impl<S: FnOnce() -> F + 'static, F: Future<Output: Outcome> + 'static> Block<S, 
     pub unsafe fn fill(block: NonNull<Record>, start: S) {
         // SAFETY: there is room for the closure, and the state then says what is there.
         unsafe {
-            Self::body::<S>(block).write(start);
+            body::<S>(block).write(start);
             block.as_ref().body.set(Some(&Self::CLOSURE));
         }
     }
@@ -148,19 +140,36 @@ impl<S: FnOnce() -> F + 'static, F: Future<Output: Outcome> + 'static> Block<S, 
         // future, and its state is still taken out, which is what `poll` needs.
         unsafe {
             let if_it_panics = SetOnExit(&block.as_ref().body, None);
-            let future = Self::body::<S>(block).read()();
+            let future = body::<S>(block).read()();
             mem::forget(if_it_panics);
-            Self::body::<F>(block).write(future);
-            Self::poll(block, waker)
+            body::<F>(block).write(future);
+            Started::<F>::poll(block, waker)
         }
     }
+}
+
+/// The functions of a block whose closure has been called. Tasks that are spawned in several places share
+/// them, so the compiler has one caller to inline the future into.
+struct Started<F>(F);
+
+impl<F: Future<Output: Outcome> + 'static> Started<F> {
+    const FUTURE: Functions = Functions {
+        resume: Self::poll,
+        drop: drop_as::<F>,
+        take_outcome: None,
+    };
+    const OUTCOME: Functions = Functions {
+        resume: |_, _| unreachable!("a task that has returned was resumed"),
+        drop: drop_as::<F::Output>,
+        take_outcome: Some(Self::take_outcome),
+    };
 
     #[inline(never)]
     unsafe fn poll(block: NonNull<Record>, waker: &Waker) -> Step {
         // SAFETY: the block is live, and holds the future, which nothing else can reach while the state
         // is taken out. A future is only ever dropped in place, so it may be pinned.
         let (record, future) = unsafe {
-            let future = Pin::new_unchecked(&mut *Self::body::<F>(block));
+            let future = Pin::new_unchecked(&mut *body::<F>(block));
             (block.as_ref(), future)
         };
         let put_back = SetOnExit(&record.body, Some(&Self::FUTURE));
@@ -175,24 +184,24 @@ impl<S: FnOnce() -> F + 'static, F: Future<Output: Outcome> + 'static> Block<S, 
         // if that returns, the body is empty and free for the outcome.
         unsafe {
             if mem::needs_drop::<F>() {
-                current.detached(|| Self::drop::<F>(block));
+                current.detached(|| drop_as::<F>(block));
             }
-            Self::body::<F::Output>(block).write(outcome);
+            body::<F::Output>(block).write(outcome);
         }
         record.body.set(Some(&Self::OUTCOME));
         step
     }
 
-    unsafe fn drop<T>(block: NonNull<Record>) {
-        // SAFETY: the body holds a `T`, and no state is left that would lead to it again.
-        unsafe { Self::body::<T>(block).drop_in_place() };
-    }
-
     unsafe fn take_outcome(block: NonNull<Record>, into: &mut dyn Any) {
         // SAFETY: the body holds the outcome, and no state is left that would lead to it again.
-        let outcome = unsafe { Self::body::<F::Output>(block).read() };
+        let outcome = unsafe { body::<F::Output>(block).read() };
         *into.downcast_mut().expect("a handle has its task's type") = Some(outcome);
     }
+}
+
+unsafe fn drop_as<T>(block: NonNull<Record>) {
+    // SAFETY: the body holds a `T`, and no state is left that would lead to it again.
+    unsafe { body::<T>(block).drop_in_place() };
 }
 
 /// Polls the future, which is user code. It panics if that does, or if there is none to poll.

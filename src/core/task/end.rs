@@ -116,7 +116,7 @@ fn cut_ties(task: &TaskRef) {
     }
     extensions::task_changed(task);
     // A wait may outlive its task. Whoever awaits it is woken, and takes it over.
-    pooled::ring_all(task);
+    pooled::fire_all(task);
     pace::return_to_clock(task);
 }
 

@@ -78,7 +78,7 @@ impl TaskRef {
     #[inline(never)]
     unsafe fn free(block: NonNull<Record>) {
         // SAFETY: nothing else points at the block, and nothing can find it. The scheduler is kept alive
-        // until its arena has the block back.
+        // until its arena has the block back. If the arena is borrowed, that panics and leaks the block.
         unsafe {
             body::drop(block);
             let (core, slot) = (block.as_ref().core().clone(), block.as_ref().slot());
@@ -114,7 +114,7 @@ impl Clone for TaskRef {
 }
 
 impl Drop for TaskRef {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         self.count.0.set(self.count.0.get() - 2);
         if self.count.0.get() == 0 {
@@ -259,10 +259,24 @@ impl Store {
         (self.0.borrow().all().filter_map(held)).for_each(|task| tasks.push(task));
     }
 
+    /// Visits the tasks that it holds in these slots. `visit` may not touch the store.
     #[inline]
-    pub fn prefetch(&self, slot: u32) {
-        if let Some(block) = self.0.borrow_mut().get(slot) {
-            prefetch_block(block.as_ptr().cast());
+    pub fn visit(&self, slots: &[u32], mut visit: impl FnMut(TaskRef)) {
+        /// So many tasks are loaded into the cache side by side.
+        const AT_ONCE: usize = 16;
+        let arena = self.0.borrow_mut();
+        for slots in slots.chunks(AT_ONCE) {
+            let mut blocks = [None; AT_ONCE];
+            for (block, &slot) in blocks.iter_mut().zip(slots) {
+                *block = arena.get(slot);
+                block.inspect(|block| prefetch_block(block.as_ptr().cast()));
+            }
+            for &block in &blocks[..slots.len()] {
+                // SAFETY: the arena gives only blocks that are in use, and none is given back while it is
+                // borrowed.
+                let task = block.and_then(|block| unsafe { Self::clone_if_held(block) });
+                task.into_iter().for_each(&mut visit);
+            }
         }
     }
 

@@ -131,9 +131,9 @@ pub(crate) struct Record {
     /// Its number and the index of its name. Keys compare as spawn order does.
     key: u64,
     last_resume: Cell<u64>,
-    /// While it is `Waiting`, the places of its timers, by unit. While it is on a list, its position
+    /// While it is `Waiting`, where its timers are, by unit. While it is on a list, its position
     /// there, and the length of the chain that made it ready.
-    pub(in crate::core) places: [Cell<u32>; 2],
+    pub(in crate::core) positions: [Cell<u32>; 2],
     pub(in crate::core) home: Home,
     pub(super) body: BodyState,
     flags: Cell<Flags>,
@@ -153,7 +153,7 @@ impl Record {
             count: Count::default(),
             key: number << NAME_BITS | u64::from(name),
             last_resume: Cell::new(0),
-            places: [Cell::new(NONE), Cell::new(NONE)],
+            positions: [Cell::new(NONE), Cell::new(NONE)],
             home: Home::new(clock),
             body: BodyState::default(),
             flags: Cell::new(Flags(0)),
@@ -218,7 +218,7 @@ impl Record {
         self.priority.set(priority);
     }
 
-    /// The number of its latest resume, among all of the scheduler's. It is 0 if it has never run.
+    /// The number of its latest resume that has ended, among all of the scheduler's. It is 0 until one has.
     #[inline(always)]
     pub fn last_resume(&self) -> u64 {
         self.last_resume.get()
@@ -255,8 +255,8 @@ impl Record {
     #[inline(always)]
     pub(in crate::core) fn set_waiting(&self) {
         self.stage.set(Stage::Waiting);
-        self.places[0].set(NONE);
-        self.places[1].set(NONE);
+        self.positions[0].set(NONE);
+        self.positions[1].set(NONE);
     }
 
     #[inline(always)]

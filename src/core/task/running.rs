@@ -68,12 +68,12 @@ impl Running {
     #[inline]
     pub fn until_may_end_at_once(&self) -> bool {
         let core = self.core();
-        core.pass.instant_untils(self.last_resume()) < core.config.max_chain
+        core.pass.instant_untils() < core.config.max_chain
     }
 
     #[inline]
     pub fn until_ended_at_once(&self) {
-        self.core().pass.count_instant_until(self.last_resume());
+        self.core().pass.count_instant_until();
     }
 
     /// Says how many attempts have failed before the one that is about to end the task.

@@ -153,7 +153,7 @@ fn end_at_once(task: &TaskRef, stage: Stage) {
 #[inline]
 pub(crate) fn start(task: &TaskRef) {
     if task.is_live() {
-        sleep::make_ready(task);
+        sleep::line_up(task);
     }
     deferred::run_if_any(task.core());
 }

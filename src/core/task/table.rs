@@ -80,18 +80,10 @@ impl Tasks {
         tasks
     }
 
-    /// Visits the live tasks in these slots.
+    /// Visits the live tasks in these slots. `visit` may not add or remove a task.
     #[inline]
-    pub(in crate::core) fn visit(&self, slots: &[u32], mut visit: impl FnMut(TaskRef)) {
-        /// How many tasks ahead the cache is told what comes.
-        const AHEAD: usize = 8;
-        (slots.iter().take(AHEAD)).for_each(|&slot| self.store.prefetch(slot));
-        for (index, &slot) in slots.iter().enumerate() {
-            if let Some(&later) = slots.get(index + AHEAD) {
-                self.store.prefetch(later);
-            }
-            visit(self.at(slot).expect("the task is live"));
-        }
+    pub(in crate::core) fn visit(&self, slots: &[u32], visit: impl FnMut(TaskRef)) {
+        self.store.visit(slots, visit);
     }
 
     pub(super) fn number_at(&self, slot: u32) -> u64 {
@@ -109,12 +101,17 @@ impl Tasks {
     }
 
     /// Counts a task that has just been made, and keeps its name unless its index stands for that.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_as_live(&self, task: &Record, name: Cow<'static, str>, site: Site) {
         self.live.update(|live| live + 1);
         if task.name_index() == ELSEWHERE {
-            self.change_details(task, |details| details.name = Some((name.into(), site)));
+            self.keep_name(task, name, site);
         }
+    }
+
+    #[inline(never)]
+    fn keep_name(&self, task: &Record, name: Cow<'static, str>, site: Site) {
+        self.change_details(task, |details| details.name = Some((name.into(), site)));
     }
 
     /// Lets the task be found by an id that has no slot, or a wrong one.

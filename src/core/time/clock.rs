@@ -180,7 +180,7 @@ impl ClockState {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::core) fn remove_timer(&self, unit: Unit, place: u32) {
         match unit {
             Unit::Ticks => self.timers.borrow_mut().0.remove(place),

@@ -63,6 +63,20 @@ pub(in crate::core) fn on_clock(task: &Record, unit: Unit, deadline: u64) -> u64
     at.max(task.clock().now_in(unit) + 1)
 }
 
+/// The `dt` of a task whose clock takes part in this tick, unless the task misses the tick. Like
+/// [`wait_time`], it brings the task's view up to date.
+#[inline]
+pub(crate) fn share_of_tick(task: &Record) -> Option<u64> {
+    let (now, dt) = task.clock().time().last_step();
+    let Some(own) = own_time(task) else {
+        return Some(dt);
+    };
+    if task.has(Flags::OWN_PACE) {
+        task.home.view().set(own.now(now));
+    }
+    (!own.has_missed(task.core().ticks())).then(|| own.dt(now, dt))
+}
+
 /// Whether the task or its clock was stopped when this tick began, and has been started since.
 #[inline]
 pub(crate) fn has_missed(task: &Record, tick: u64) -> bool {

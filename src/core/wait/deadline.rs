@@ -1,4 +1,7 @@
 //! A wait for a point in time, as its future holds it.
+//!
+//! What a task calls here is inlined only without debug assertions. In a debug build it so stays in this
+//! crate, which a game may have optimised.
 
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -41,7 +44,7 @@ pub(crate) struct DeadlineState {
 
 impl Deadline {
     /// A wait of the running task, which lasts at least until the next tick.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn after(core: &Core, span: Span, kind: WaitKind, site: Site) -> Self {
         Self::after_for(core.running().into_task(), span, Carry::get(), kind, site)
@@ -74,7 +77,7 @@ impl Deadline {
         deadline
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn next_tick(core: &Core, kind: Option<WaitKind>, site: Site) -> Self {
         Self::in_ticks(core.running().into_task(), 1, kind, site)
@@ -153,7 +156,7 @@ impl Deadline {
         visit(&self.task, note::in_extra(&self.task, self.note)?)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         match self.has_ended(Some(cx.waker())) {
             true => Poll::Ready(()),
@@ -162,14 +165,20 @@ impl Deadline {
     }
 
     /// Polls it. With no waker, it wakes the running task.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_ended(&mut self, waker: Option<&Waker>) -> bool {
+        self.poll_for_time_left(waker).is_none()
+    }
+
+    /// Polls it, and gives how far off its exact end is, unless it has ended.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn poll_for_time_left(&mut self, waker: Option<&Waker>) -> Option<u64> {
         match self.if_in_record(
             #[inline(always)]
             |task, note| poll_near(task, note, &self.slack, waker),
         ) {
-            Some(true) => self.mark_as_over(),
-            Some(false) => false,
+            Some(None) => self.mark_as_over(),
+            Some(left) => left,
             None => {
                 cold_path();
                 self.poll_further(waker)
@@ -178,53 +187,36 @@ impl Deadline {
     }
 
     #[inline(never)]
-    fn poll_further(&mut self, waker: Option<&Waker>) -> bool {
+    fn poll_further(&mut self, waker: Option<&Waker>) -> Option<u64> {
         match self.if_in_extra(|task, note| poll_near(task, note, &self.slack, waker)) {
-            Some(true) => self.mark_as_over(),
-            Some(false) => false,
+            Some(None) => self.mark_as_over(),
+            Some(left) => left,
             None => self.poll_in_full(waker),
         }
     }
 
     #[inline(always)]
-    fn mark_as_over(&mut self) -> bool {
+    fn mark_as_over(&mut self) -> Option<u64> {
         self.note = OVER;
-        true
+        None
     }
 
     /// The poll of a wait that is pooled, was skipped, has changed hands, or has another library's waker.
     #[inline(never)]
-    fn poll_in_full(&mut self, waker: Option<&Waker>) -> bool {
+    fn poll_in_full(&mut self, waker: Option<&Waker>) -> Option<u64> {
         if self.note == OVER {
-            return true;
+            return None;
         }
         self.move_to_running_task();
         let (now, state) = (pace::wait_time(&self.task), self.state());
         if state.state != NoteState::Skipped && now.get(state.unit) < state.at {
             self.listen(waker);
-            return false;
+            return Some((state.at - now.get(state.unit)).saturating_add(self.slack.into()));
         } else if state.carries {
             carry::take_overshoot(&self.task, state.unit, state.at, self.slack);
         }
         self.give_up();
-        true
-    }
-
-    /// How far off its exact end is. It must have just been polled, and be pending.
-    #[inline(always)]
-    pub fn left(&self) -> u64 {
-        let left = |note: Note<'_>| note.at() - self.task.home.view().get(note.unit());
-        let left = match note::in_record(&self.task, self.note) {
-            Some(note) => left(note),
-            None => self.with_further_note(left),
-        };
-        left.saturating_add(self.slack.into())
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn with_further_note<R>(&self, visit: impl FnOnce(Note<'_>) -> R) -> R {
-        self.with_note(visit)
+        None
     }
 
     /// Makes it a wait of the running task, with the time that it had left.
@@ -320,27 +312,32 @@ pub(crate) fn wakes_own_task(task: &Record, waker: Option<&Waker>) -> bool {
     }
 }
 
-/// Whether a poll of a near note, with this waker, needs nothing but the note and the task's view.
+/// Polls a near note, and gives the time that it has left unless it has ended. `None` if the note and its
+/// task's view cannot tell.
 #[inline(always)]
-pub(super) fn is_plain(task: &Record, note: Note<'_>, waker: Option<&Waker>) -> bool {
-    wakes_own_task(task, waker) && note.state() as u8 <= NoteState::Awaited as u8
-}
-
-/// Polls a near note, and gives whether it has ended. `None` unless the poll [is plain](is_plain).
-#[inline(always)]
-fn poll_near(task: &Record, note: Note<'_>, slack: &u32, waker: Option<&Waker>) -> Option<bool> {
-    if !is_plain(task, note, waker) {
+fn poll_near(
+    task: &Record,
+    note: Note<'_>,
+    slack: &u32,
+    waker: Option<&Waker>,
+) -> Option<Option<u64>> {
+    if !wakes_own_task(task, waker) {
         return None;
-    } else if task.home.view().get(note.unit()) < note.at() {
+    }
+    let (now, at) = (task.home.view().get(note.unit()), note.at());
+    if now < at {
+        if note.state() as u8 == NoteState::Skipped as u8 {
+            return None;
+        }
         await_near(task, note, note.is_for_next_tick());
-        return Some(false);
+        return Some(Some((at - now).saturating_add((*slack).into())));
     }
     note.set_state(NoteState::Free);
     if note.carries() {
         cold_path();
-        carry::take_overshoot(task, note.unit(), note.at(), *slack);
+        carry::take_overshoot(task, note.unit(), at, *slack);
     }
-    Some(true)
+    Some(None)
 }
 
 /// Has a pending near note wake its task, which is running.

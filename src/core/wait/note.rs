@@ -13,7 +13,7 @@ use crate::core::task::Record;
 use crate::time::{Moment, Unit};
 use crate::values::{Site, WaitKind};
 
-/// The order matters: a poll needs nothing but the note in the first two.
+/// The order matters: those with a deadline come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
 pub(crate) enum NoteState {
@@ -23,7 +23,7 @@ pub(crate) enum NoteState {
     /// Its wait was ended by skipping, which can still be taken back.
     Skipped,
     /// It has done its waking, and its wait has yet to be polled.
-    Rung,
+    Fired,
     /// It has no deadline, and only makes a wait show in snapshots. It goes when its task does.
     Label,
     /// It has no deadline, and stands for a closure of `each_tick`, which keeps its place in `at`.
@@ -63,7 +63,7 @@ impl Measure {
 
 /// A [`Measure`] in the low bits of a byte, and a [`WaitKind`] or none above it.
 #[derive(Clone, Copy)]
-struct Terms(u8);
+struct KindAndMeasure(u8);
 
 const MEASURE_BITS: u32 = 3;
 const NO_KIND: u8 = u8::MAX >> MEASURE_BITS;
@@ -76,7 +76,7 @@ struct Unaligned<T>(T);
 /// Room for `N` notes. It has an array for each field, so that a field is one indexed load away.
 pub(crate) struct Notes<const N: usize> {
     states: [Cell<NoteState>; N],
-    terms: [Cell<Terms>; N],
+    terms: [Cell<KindAndMeasure>; N],
     deadlines: [Cell<Unaligned<u64>>; N],
     sites: [Cell<Unaligned<Option<Site>>>; N],
 }
@@ -86,7 +86,7 @@ impl<const N: usize> Default for Notes<N> {
     fn default() -> Self {
         Self {
             states: [const { Cell::new(NoteState::Free) }; N],
-            terms: [const { Cell::new(Terms(0)) }; N],
+            terms: [const { Cell::new(KindAndMeasure(0)) }; N],
             deadlines: [const { Cell::new(Unaligned(0)) }; N],
             sites: [const { Cell::new(Unaligned(None)) }; N],
         }
@@ -109,7 +109,7 @@ impl<const N: usize> Notes<N> {
 #[derive(Clone, Copy)]
 pub(crate) struct NoteData {
     pub state: NoteState,
-    terms: Terms,
+    terms: KindAndMeasure,
     pub at: u64,
     site: Option<Site>,
 }
@@ -131,7 +131,7 @@ impl NoteData {
         };
         Self {
             state,
-            terms: Terms(kind << MEASURE_BITS | measure as u8),
+            terms: KindAndMeasure(kind << MEASURE_BITS | measure as u8),
             at,
             site: Some(site),
         }
@@ -142,7 +142,7 @@ impl NoteData {
 #[derive(Clone, Copy)]
 pub(crate) struct Note<'a> {
     state: &'a Cell<NoteState>,
-    terms: &'a Cell<Terms>,
+    terms: &'a Cell<KindAndMeasure>,
     /// Its deadline, in its task's wait time.
     at: &'a Cell<Unaligned<u64>>,
     site: &'a Cell<Unaligned<Option<Site>>>,
@@ -197,7 +197,7 @@ impl Note<'_> {
 
     pub(super) fn set_measure(self, measure: Measure) {
         let kind = self.terms.get().0 >> MEASURE_BITS << MEASURE_BITS;
-        self.terms.set(Terms(kind | measure as u8));
+        self.terms.set(KindAndMeasure(kind | measure as u8));
     }
 
     #[inline(always)]
@@ -311,7 +311,7 @@ pub(crate) fn add(task: &Record, data: NoteData) -> NoteId {
 fn add_further(
     task: &Record,
     state: NoteState,
-    terms: Terms,
+    terms: KindAndMeasure,
     at: u64,
     site: Option<Site>,
 ) -> NoteId {

@@ -48,6 +48,10 @@ pub(in crate::core) struct PooledNotes {
 }
 
 impl PooledNotes {
+    pub fn may_have_timers(&self) -> bool {
+        self.pool.has_pages()
+    }
+
     pub fn trim(&mut self, trim: &mut Trim) {
         self.pool.trim(trim);
     }
@@ -156,7 +160,7 @@ pub(in crate::core) fn remove_timers(task: &Record) {
 
 /// Ends the waiting of a note, and has its waker called. Gives whether it had none, so that its task is to
 /// be woken.
-fn ring(task: &TaskRef, index: u32, state: NoteState) -> bool {
+fn fire_one(task: &TaskRef, index: u32, state: NoteState) -> bool {
     let mut notes = task.core().pooled_notes.borrow_mut();
     let pooled = &mut notes.pool[index];
     pooled.note().set_state(state);
@@ -168,19 +172,19 @@ fn ring(task: &TaskRef, index: u32, state: NoteState) -> bool {
     false
 }
 
-/// Rings the awaited notes that `is_wanted` chooses. Gives whether their task is to be woken.
-pub(super) fn ring_some(
+/// Fires the awaited notes that `is_wanted` chooses. Gives whether their task is to be woken.
+pub(super) fn fire_some(
     task: &TaskRef,
     state: NoteState,
     is_wanted: impl Fn(Note<'_>) -> bool,
 ) -> bool {
     let chosen = select(task, |it| it.state() == NoteState::Awaited && is_wanted(it));
-    (chosen.iter()).fold(false, |wakes, &index| ring(task, index, state) | wakes)
+    (chosen.iter()).fold(false, |wakes, &index| fire_one(task, index, state) | wakes)
 }
 
 /// The task has ended.
-pub(in crate::core) fn ring_all(task: &TaskRef) {
-    ring_some(task, NoteState::Rung, |_| true);
+pub(in crate::core) fn fire_all(task: &TaskRef) {
+    fire_some(task, NoteState::Fired, |_| true);
 }
 
 /// The task has been dropped, and nothing else would free its labels.
@@ -192,7 +196,7 @@ pub(in crate::core) fn remove_labels(task: &Record) {
 
 /// These timers, all of pooled notes, have been taken off their clock.
 #[inline(never)]
-pub(super) fn fire(core: &Core, timers: &mut [u32]) {
+pub(super) fn fire_timers(core: &Core, timers: &mut [u32]) {
     let mut notes = core.pooled_notes.borrow_mut();
     for timer in &mut *timers {
         *timer -= POOLED_TIMER;
@@ -209,7 +213,7 @@ pub(super) fn fire(core: &Core, timers: &mut [u32]) {
             continue;
         }
         drop(notes);
-        if ring(&task, index, NoteState::Rung) {
+        if fire_one(&task, index, NoteState::Fired) {
             sleep::wake(&task);
         }
     }

@@ -22,7 +22,7 @@ pub(super) fn skip_waits(task: &TaskRef) {
         use WaitKind::{Skipped, Tween, Wait};
         matches!(note.kind(), Some(Wait | Tween | Skipped)) && !note.is_due(now)
     };
-    let mut wakes = pooled::ring_some(task, NoteState::Skipped, is_skippable);
+    let mut wakes = pooled::fire_some(task, NoteState::Skipped, is_skippable);
     note::for_each_near(task, |note| {
         if note.state() == NoteState::Awaited && is_skippable(note) {
             note.set_state(NoteState::Skipped);

@@ -24,7 +24,7 @@ fn earliest(task: &Record, now: Moment) -> Moment {
                 match (note.unit(), note.at()) {
                     (Unit::Ticks, at) if at > now.ticks => ticks = ticks.min(at),
                     (Unit::Nanos, at) if at > now.nanos => nanos = nanos.min(at),
-                    _ => note.set_state(NoteState::Rung),
+                    _ => note.set_state(NoteState::Fired),
                 }
             }
         },
@@ -40,7 +40,7 @@ fn add_timers(task: &Record, deadlines: Moment) {
             && let at = pace::on_clock(task, unit, deadlines.get(unit))
             && at != NEVER
         {
-            task.places[unit as usize].set(task.clock().add_timer(task.slot(), unit, at));
+            task.positions[unit as usize].set(task.clock().add_timer(task.slot(), unit, at));
         }
     }
 }
@@ -51,11 +51,20 @@ pub(crate) fn unlist(task: &TaskRef) {
     if task.stage() != Stage::Waiting {
         return take_off_list(task);
     }
-    for unit in [Unit::Ticks, Unit::Nanos] {
-        let place = task.places[unit as usize].replace(NONE);
-        if place != NONE {
-            task.clock().remove_timer(unit, place);
-        }
+    if task.positions[0].get() & task.positions[1].get() != NONE {
+        remove_timers(task);
+    }
+}
+
+#[inline(never)]
+fn remove_timers(task: &Record) {
+    let clock = task.clock();
+    let [in_ticks, in_time] = [0, 1].map(|unit| task.positions[unit].replace(NONE));
+    if in_ticks != NONE {
+        clock.remove_timer(Unit::Ticks, in_ticks);
+    }
+    if in_time != NONE {
+        clock.remove_timer(Unit::Nanos, in_time);
     }
 }
 
@@ -140,13 +149,13 @@ pub(crate) fn is_in_line(task: &Record) -> bool {
 #[inline(never)]
 pub(in crate::core) fn fire(core: &Core, timers: &mut [u32], unit: Unit) {
     let mut of_tasks = timers.len();
-    if timers.iter().fold(0, |all, timer| all | timer) >= POOLED_TIMER {
+    if core.pooled_notes.borrow().may_have_timers() {
         timers.sort_unstable_by_key(|&timer| timer >= POOLED_TIMER);
         of_tasks = timers.partition_point(|&timer| timer < POOLED_TIMER);
     }
     let (of_tasks, of_notes) = timers.split_at_mut(of_tasks);
     core.tasks.visit(of_tasks, |task| {
-        task.places[unit as usize].set(NONE);
+        task.positions[unit as usize].set(NONE);
         if task.has(Flags::OWN_PACE) {
             return fire_at_own_pace(&task);
         }
@@ -154,7 +163,7 @@ pub(in crate::core) fn fire(core: &Core, timers: &mut [u32], unit: Unit) {
         core.lanes.join(task, None);
     });
     if !of_notes.is_empty() {
-        pooled::fire(core, of_notes);
+        pooled::fire_timers(core, of_notes);
     }
 }
 
@@ -190,9 +199,15 @@ pub(crate) fn wake(task: &TaskRef) {
 /// it is held or put off.
 #[inline]
 pub(crate) fn make_ready(task: &TaskRef) {
+    unlist(task);
+    line_up(task);
+}
+
+/// Does what [`make_ready`] does, for a task that is on no list and has no timers.
+#[inline(always)]
+pub(in crate::core) fn line_up(task: &TaskRef) {
     let (core, clock) = (task.core(), task.clock());
     let chain = core.pass.next_chain();
-    unlist(task);
     if clock.is_stopped() {
         clock.held.push(task, Stage::HeldByClock);
     } else if task.has(Flags::PAUSED) {

@@ -2,7 +2,7 @@
 
 use std::task::Waker;
 
-use super::deadline::{await_near, is_plain};
+use super::deadline::{await_near, wakes_own_task};
 use super::{Deadline, Note, NoteState};
 use crate::core::Core;
 use crate::core::task::Record;
@@ -30,7 +30,7 @@ impl Ticker {
     }
 
     /// Gives whether a tick has come since it last said so. With no waker it wakes the running task.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll(&mut self, waker: Option<&Waker>) -> bool {
         match self.0.if_in_record(
             #[inline(always)]
@@ -67,7 +67,7 @@ impl Ticker {
 /// `None` if the note alone cannot tell.
 #[inline(always)]
 fn poll_near(task: &Record, note: Note<'_>, waker: Option<&Waker>) -> Option<bool> {
-    if !is_plain(task, note, waker) {
+    if !wakes_own_task(task, waker) {
         return None;
     }
     await_near(task, note, true);
