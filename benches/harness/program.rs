@@ -80,7 +80,7 @@ impl Program {
         rounds: u32,
     ) -> Result<Vec<Sample>> {
         command.args(self.table).args([case.name, "--here"]);
-        run_row(command.env("GLIBC_TUNABLES", case.tunables), row, rounds)
+        run_row(&mut command, row, rounds)
     }
 }
 

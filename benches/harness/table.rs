@@ -55,8 +55,6 @@ pub struct Case {
     pub counted: bool,
     /// Whether callgrind counts each call of `measured` apart, to find the dearest. `callgrind_annotate` cannot add those up.
     pub spikes: bool,
-    /// `GLIBC_TUNABLES` for its process.
-    pub tunables: &'static str,
 }
 
 impl Case {
@@ -66,7 +64,6 @@ impl Case {
             stage: Box::new(stage),
             counted: false,
             spikes: false,
-            tunables: "",
         }
     }
 

@@ -89,22 +89,17 @@ fn at_two_sizes(name: &'static str, trials: &[Trial]) -> Table {
 
 pub fn peaks() -> Table {
     let rows = PEAKS.iter().map(|&(name, title, size, run)| {
-        let cases =
-            [("default", ""), ("no-fast-bins", "glibc.malloc.mxfast=0")].map(|(name, tunables)| {
-                Case {
-                    tunables,
-                    spikes: true,
-                    ..Case::new(name, move |n| run(Gauge::start(), n)).counted(true)
-                }
-            });
-        Row::new(name, title, size, cases)
+        let case = Case {
+            spikes: true,
+            ..Case::new("cotick", move |n| run(Gauge::start(), n)).counted(true)
+        };
+        Row::new(name, title, size, [case])
     });
-    let header = "After | kB held | Instructions of the dearest step | The same without fast bins";
+    let header = "After | kB held | Instructions of the dearest step";
     Table::new("peaks", header, 0, rows, |results| {
         vec![
-            results.counted("default", |count| count.sample.bytes / 1e3),
-            results.counted("default", |count| count.dearest),
-            results.counted("no-fast-bins", |count| count.dearest),
+            results.counted("cotick", |count| count.sample.bytes / 1e3),
+            results.counted("cotick", |count| count.dearest),
         ]
     })
 }

@@ -50,9 +50,11 @@ impl Family {
         self.relatives.get(task)?.parent
     }
 
-    fn children(&self, task: u32) -> impl Iterator<Item = u32> {
-        let head = self.relatives.get(task).map(|it| it.children.head);
-        self.relatives.members(head.unwrap_or(NONE))
+    /// The child that follows `after`, or else the oldest.
+    #[inline]
+    fn next_child(&self, parent: u32, after: Option<u32>) -> Option<u32> {
+        let head = self.relatives.get(parent)?.children.head;
+        Some(after.map_or(head, |it| self.relatives.after(head, it))).filter(|&it| it != NONE)
     }
 
     fn owned_by(&self, owner: Owner) -> impl Iterator<Item = u32> {
@@ -142,7 +144,7 @@ pub(crate) fn parent(task: &Record) -> Option<TaskRef> {
 
 #[inline]
 pub(super) fn oldest_child(task: &Record) -> Option<TaskRef> {
-    let slot = ask(task, |family, task| family.children(task).next())?;
+    let slot = ask(task, |family, task| family.next_child(task, None))?;
     task.core().tasks.at(slot)
 }
 
@@ -153,8 +155,10 @@ pub(in crate::core) fn oldest_of(core: &Core, owner: Owner) -> Option<TaskRef> {
 /// The owner's live tasks whose numbers are below `before`, in spawn order.
 pub(in crate::core) fn owned_by(core: &Core, owner: Owner, before: u64) -> TaskList {
     let family = core.family.borrow();
-    let tasks = family.owned_by(owner).filter_map(|it| core.tasks.at(it));
-    tasks.take_while(|task| task.number() < before).collect()
+    let (all, mut tasks) = (family.owned_by(owner), TaskList::new());
+    let all = all.filter_map(|it| core.tasks.at(it));
+    (all.take_while(|task| task.number() < before)).for_each(|task| tasks.push(task));
+    tasks
 }
 
 /// Whether a live task has an ancestor with the same owner as itself.
@@ -171,7 +175,7 @@ pub(crate) fn shares_owner_with_ancestor(task: &Record) -> bool {
             if family.owner(ancestor) == Some(owner) {
                 return Some(());
             } else if !has_candidate {
-                has_candidate = family.children(older.next()?).next().is_some();
+                has_candidate = family.next_child(older.next()?, None).is_some();
             }
         }
         None
@@ -187,20 +191,26 @@ pub(crate) fn walk(roots: &[TaskRef], mut visit: impl FnMut(&TaskRef) -> bool) {
     };
     debug_assert!(roots.is_sorted_by_key(|task| task.key()));
     let (mut roots, mut last) = (roots.iter().peekable(), 0);
-    // Descendants that are still to be visited, by number and slot.
-    let mut found = BinaryHeap::<Reverse<(u64, u32)>>::new();
+    // For each parent that was visited, its next child to visit: that one's number and slot, and the parent's.
+    let mut found = BinaryHeap::<Reverse<(u64, u32, u32)>>::new();
+    let find = |found: &mut BinaryHeap<_>, parent, after| {
+        if let Some(child) = core.family.borrow().next_child(parent, after) {
+            found.push(Reverse((core.tasks.number_at(child), child, parent)));
+        }
+    };
     loop {
         let first_found = found.peek().map_or(u64::MAX, |first| first.0.0);
         let next = match roots.next_if(|root| root.number() < first_found) {
             Some(root) => Some(root.clone()),
-            None => found.pop().and_then(|first| core.tasks.at(first.0.1)),
+            None => found.pop().and_then(|Reverse((_, child, parent))| {
+                find(&mut found, parent, Some(child));
+                core.tasks.at(child)
+            }),
         };
         let Some(task) = next else { return };
         let is_new = std::mem::replace(&mut last, task.number()) != task.number();
         if is_new && visit(&task) && task.has(Flags::FAMILY) {
-            let family = core.family.borrow();
-            let children = family.children(task.slot());
-            found.extend(children.map(|child| Reverse((core.tasks.number_at(child), child))));
+            find(&mut found, task.slot(), None);
         }
     }
 }
@@ -216,7 +226,8 @@ mod tests {
             family.join_parent(child, 0, u64::from);
         }
         family.leave(3);
-        assert_eq!(Vec::from_iter(family.children(0)), [1, 2, 4]);
+        let next = [None, Some(1), Some(2), Some(4)].map(|after| family.next_child(0, after));
+        assert_eq!(next, [Some(1), Some(2), Some(4), None]);
     }
 
     #[test]

@@ -106,10 +106,14 @@ fn time_from_now(task: &Record) -> LocalTime {
 
 /// Changes the task's time. Each of its waits keeps the time that it had left.
 fn change_time(task: &Record, change: impl FnOnce(&mut LocalTime)) {
-    let (from, mut time) = (wait_time(task), time_from_now(task));
+    let mut time = time_from_now(task);
+    let from = match task.has(Flags::OWN_PACE) {
+        true => time.last_step().0,
+        false => task.clock().now(),
+    };
     change(&mut time);
     set_own_time(task, time);
-    let to = wait_time(task);
+    let to = task.home.view().now();
     if from != to {
         note::for_each(task, |_, note| {
             if note.has_deadline() {
