@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use crate::core::task::Flags;
 use crate::core::{Core, TaskRef};
+use crate::store::lazy::Lazy;
 use crate::store::trim::Trim;
 use crate::values::Failure;
 use crate::{each_tick, effects, inspect};
@@ -17,8 +18,9 @@ pub(crate) struct Extensions {
     pub effects: effects::Effects,
     pub closures: each_tick::Closures,
     pub observer: inspect::Observer,
+    pub remarks: Lazy<inspect::Remarks>,
     #[cfg(feature = "save")]
-    pub scripts: crate::save::Scripts,
+    pub scripts: Lazy<crate::save::Scripts>,
 }
 
 /// A part of each scheduler's inbox, which other threads can reach.
@@ -70,5 +72,7 @@ pub(crate) fn trim(core: &Core, trim: &mut Trim) {
     core.inbox().extensions.effect_events.trim(trim);
     core.extensions.closures.trim(trim);
     #[cfg(feature = "save")]
-    core.extensions.scripts.trim(trim);
+    if let Some(scripts) = core.extensions.scripts.if_made() {
+        scripts.trim(trim);
+    }
 }

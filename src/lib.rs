@@ -57,6 +57,7 @@
 //! | reach the world | [`Ctx::with`]; [`Lend`] for one that borrows |
 //! | wait | [`Ctx::wait`], [`Ctx::until`], [`Ctx::every`], [`Ctx::tween`], [`Ctx::ended`] |
 //! | do something in every tick | [`Ctx::each_tick`] |
+//! | switch between behaviours that interrupt each other | [`Ctx::choose`] |
 //! | do things side by side | [`race`], [`first_of`], [`join`], [`Ctx::timeout`] |
 //! | tie tasks to an entity | [`Owner`], [`CancelGuard`], [`Ctx::defer`] |
 //! | pause, slow down and skip | [`Clock`], [`Scheduler::pause`], [`Scheduler::set_speed`], [`Scheduler::set_skipping`] |
@@ -109,8 +110,9 @@ mod time;
 mod values;
 
 pub use self::core::{Borrowed, Lend, WorldType};
+pub use each_tick::Verdict;
 pub use effects::{EffectInfo, TimeEffect};
-pub use flow::{Arms, first_of};
+pub use flow::{Arms, Continuation, first_of};
 pub use flow::{
     Backoff, Rhythm, Slice, TimedOut, Tween, Wait, Winner, join, join_all, race, race_all,
 };

@@ -10,18 +10,10 @@ use std::collections::VecDeque;
 use std::task::Waker;
 
 use super::task::{TaskCell, TaskRef, end};
+use super::undos::{self, Undos};
 use super::{Core, failures};
 use crate::extensions;
 use crate::store::trim::{Buffer, Trim};
-
-/// An undo that has been dropped, and needs the world.
-pub(crate) trait UndoJob: std::any::Any {
-    /// If it is not armed, it is only dropped. It contains its own panics.
-    fn run(self: Box<Self>, is_armed: bool);
-
-    /// The task that made it.
-    fn identity(&self) -> &crate::values::Identity;
-}
 
 pub(crate) enum Work {
     /// Drop what is left of a task that has ended.
@@ -36,7 +28,7 @@ pub(super) struct Deferred {
     /// A task to drop before all of `work`. Most calls end only one, and this spares them the queue.
     first: TaskCell,
     work: RefCell<Buffer<VecDeque<Work>>>,
-    undos: RefCell<Buffer<VecDeque<Box<dyn UndoJob>>>>,
+    pub undos: Undos,
     /// Work was added since [`run_if_any`] last looked.
     has_news: Cell<bool>,
     /// The loop over `work` is further up the stack.
@@ -46,12 +38,7 @@ pub(super) struct Deferred {
 impl Deferred {
     #[inline]
     pub fn has_any(&self) -> bool {
-        self.has_work() || self.has_undos()
-    }
-
-    #[inline]
-    fn has_undos(&self) -> bool {
-        !self.undos.borrow_mut().is_empty()
+        self.has_work() || self.undos.has_any()
     }
 
     #[inline]
@@ -66,14 +53,9 @@ impl Deferred {
         self.is_busy.replace(is_busy)
     }
 
-    #[inline]
-    fn pop_undo(&self) -> Option<Box<dyn UndoJob>> {
-        self.undos.borrow_mut().pop_front()
-    }
-
     pub fn trim(&self, trim: &Trim) {
         self.work.borrow_mut().trim(trim);
-        self.undos.borrow_mut().trim(trim);
+        self.undos.trim(trim);
     }
 }
 
@@ -112,8 +94,8 @@ pub(crate) fn run(core: &Core) {
     if !core.lender.allows_deferred() {
         return;
     }
-    if deferred.has_undos() {
-        run_undos(core);
+    if deferred.undos.has_any() {
+        undos::run_all(core);
     }
     if deferred.set_busy(true) {
         return;
@@ -131,15 +113,6 @@ pub(crate) fn run(core: &Core) {
 }
 
 #[inline(never)]
-fn run_undos(core: &Core) {
-    while core.lender.is_at_hand()
-        && let Some(undo) = core.deferred.pop_undo()
-    {
-        undo.run(true);
-    }
-}
-
-#[inline(never)]
 fn run_queued(deferred: &Deferred) {
     let work = deferred.work.borrow_mut().pop_front();
     match work {
@@ -148,29 +121,4 @@ fn run_queued(deferred: &Deferred) {
         Some(Work::Extension(work)) => work.run(),
         None => {}
     }
-}
-
-/// Runs an undo that was made in `era`, now or as soon as the world is at hand.
-pub(crate) fn run_undo(core: &Core, era: u64, undo: Box<dyn UndoJob>) {
-    if era != core.inbox.era() {
-        return undo.run(false);
-    }
-    let mut undos = core.deferred.undos.borrow_mut();
-    undos.push_back(undo);
-    undos.note_use();
-    drop(undos);
-    core.pass.set_interrupted(true);
-    run(core);
-}
-
-/// Drops the undos that wait for the world, without running them.
-pub(crate) fn discard_undos(core: &Core) {
-    while let Some(undo) = core.deferred.pop_undo() {
-        undo.run(false);
-    }
-}
-
-/// Shows `visit` the undos that wait for the world, in order.
-pub(crate) fn map_undos<T>(core: &Core, mut visit: impl FnMut(&dyn UndoJob) -> T) -> Vec<T> {
-    (core.deferred.undos.borrow().iter().map(|it| visit(&**it))).collect()
 }

@@ -131,15 +131,31 @@ pub(crate) fn report_for(
     report(core, failure);
 }
 
-/// Reports that a spawn was refused for lack of room, unless one has been in this tick.
+/// Reports that a spawn was refused, as `max_tasks` are live.
 pub(super) fn report_refusal(task: &Record) {
     let core = task.core();
-    let tick = core.ticks() + u64::from(core.pass.phase() == Phase::Idle);
-    if !core.pass.refuses_spawns() && core.failures.refusal_reported_in.replace(tick) != tick {
+    if is_first_refusal_of_tick(core) {
         let message = TaskError(Cause::Full(core.config.max_tasks)).to_string();
         let identity = core.tasks.identity(task);
         report(core, Failure::new(identity, message.into(), false));
     }
+}
+
+/// Reports that a spawn was dropped, as `max_tasks` were queued.
+pub(super) fn report_full_queue(core: &Core, task: Identity) {
+    if is_first_refusal_of_tick(core) {
+        let message = format!(
+            "the spawn was refused: the queue of `Remote` spawns is at the scheduler's max_tasks limit of {}",
+            core.config.max_tasks
+        );
+        report(core, Failure::new(task, message.into(), false));
+    }
+}
+
+/// Only one refusal is reported for each tick, and none while the scheduler is being cleared.
+fn is_first_refusal_of_tick(core: &Core) -> bool {
+    let tick = core.ticks() + u64::from(core.pass.phase() == Phase::Idle);
+    !core.pass.refuses_spawns() && core.failures.refusal_reported_in.replace(tick) != tick
 }
 
 /// Hands the waiting failures to the hook, unless that is further up the stack.

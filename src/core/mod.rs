@@ -7,7 +7,7 @@
 //! | [`time`] | clocks, and the pause and speed of single tasks |
 //! | [`run`] | the lists of tasks that are ready, the budget, and the loop that resumes them |
 //! | [`control`] | cancel, pause and the like, by task, owner or clock |
-//! | [`deferred`], [`failures`] | user code that has to wait, and what happens when it fails |
+//! | [`deferred`], [`undos`], [`failures`] | user code that has to wait, and what happens when it fails |
 //! | [`inbox`] | all that another thread touches: queued calls and wakers |
 //! | [`world`] | lends the world to tasks |
 //!
@@ -41,6 +41,7 @@ mod rng;
 pub(crate) mod run;
 pub(crate) mod task;
 pub(crate) mod time;
+pub(crate) mod undos;
 pub(crate) mod wait;
 mod world;
 
@@ -61,6 +62,7 @@ pub use world::{Borrowed, Lend, WorldType};
 
 use crate::extensions::Extensions;
 use crate::store::NONE;
+use crate::store::lazy::Lazy;
 use crate::store::trim::Trim;
 use crate::time::Unit;
 use crate::values::{Budget, TaskId};
@@ -73,7 +75,7 @@ pub(crate) struct Core {
 
     tasks: task::Tasks,
     family: RefCell<task::Family>,
-    awaiters: RefCell<task::Awaiters>,
+    awaiters: Lazy<RefCell<task::Awaiters>>,
     clocks: time::Clocks,
     pooled_notes: RefCell<wait::PooledNotes>,
 
@@ -115,7 +117,7 @@ impl Core {
             budget: run::Meter::new(config.budget, config.max_delay).into(),
             deferred: Default::default(),
             failures: Default::default(),
-            inbox: Arc::new(Inbox::new(scripts.unwrap_or_default())),
+            inbox: Arc::new(Inbox::new(scripts.unwrap_or_default(), config.max_tasks)),
             wakers: Default::default(),
             unconfirmed: Default::default(),
             outer: Default::default(),
@@ -216,13 +218,13 @@ impl Core {
         self.pass.set_interrupted(false);
     }
 
-    /// Whether a task has been woken or spawned since the last pass, or was put off in it.
+    /// Whether a task has been woken or spawned since the last pass.
     #[cfg_attr(
         target_family = "wasm",
         allow(dead_code, reason = "the web has no `run_until`")
     )]
     pub fn has_woken_tasks(&self) -> bool {
-        self.put_off.len() != 0 || self.lanes.iter().any(|lane| lane.has_arrivals())
+        self.lanes.iter().any(|lane| lane.has_arrivals())
     }
 
     pub fn set_budget(&self, budget: Budget) {
@@ -289,8 +291,10 @@ impl Core {
     pub fn trim(&self, trim: &mut Trim) {
         self.tasks.trim(trim);
         self.family.borrow_mut().trim(trim);
-        self.awaiters.borrow_mut().trim(trim);
-        self.clocks.trim(trim);
+        if let Some(awaiters) = self.awaiters.if_made() {
+            awaiters.borrow_mut().trim(trim);
+        }
+        self.clocks.trim(trim, self.lanes.postponed_since());
         self.pooled_notes.borrow_mut().trim(trim);
         self.lanes.trim(trim);
         self.put_off.trim(trim);

@@ -106,6 +106,9 @@ fn is_backing_off(task: &Record) -> bool {
 #[inline]
 pub(crate) fn postponement(task: &Record) -> Option<(u64, (u64, u64))> {
     // If its clock has stopped since the last pass, the next one takes it out of line.
-    (sleep::is_in_line(task) && !task.clock().was_stopped.get())
-        .then(|| task.core().lanes.of(task.priority()).postponement(task))?
+    if !sleep::is_in_line(task) || task.clock().was_stopped.get() {
+        return None;
+    }
+    let (mark, turn) = task.core().lanes.of(task.priority()).postponement(task)?;
+    Some((mark.since, turn))
 }

@@ -22,6 +22,8 @@ pub(crate) struct Counts {
     pub failed: usize,
     /// The last tick for which a refused spawn was reported.
     pub refusal_reported_in: u64,
+    /// The queued spawns that were admitted since the last pass.
+    pub admitted_early: usize,
     pub next_clock: u64,
     pub last_ticket: u64,
     pub jitter: u64,
@@ -34,9 +36,10 @@ pub(crate) fn counts(core: &Core) -> Counts {
     Counts {
         tick: core.ticks(),
         resumes: core.pass.resumes(),
-        steps: core.budget.borrow().steps_spent(core.pass.resumes()),
+        steps: core.pass.resumes() - core.budget.borrow().resumes_before_tick(),
         failed: core.failures.delivered.get(),
         refusal_reported_in: core.failures.refusal_reported_in.get(),
+        admitted_early: core.inbox.admitted_early(),
         next_clock: core.clocks.next_number.get(),
         last_ticket: core.awaiters.borrow().last_ticket,
         jitter,
@@ -55,6 +58,7 @@ pub(crate) fn set_counts(core: &Core, counts: &Counts) {
     core.clocks.tick.set(counts.tick);
     (core.budget.borrow_mut()).restore(counts.resumes - counts.steps);
     (core.failures.refusal_reported_in).set(counts.refusal_reported_in);
+    core.inbox.set_admitted_early(counts.admitted_early);
     core.clocks.next_number.set(counts.next_clock);
     core.awaiters.borrow_mut().last_ticket = counts.last_ticket;
     core.rng.borrow_mut().restore(counts.jitter, &counts.crowds);
@@ -137,7 +141,8 @@ pub(crate) fn attach(task: &TaskRef, readiness: Readiness) {
         }
         Readiness::Postponed(since) if !task.has(Flags::PAUSED) && !task.clock().is_stopped() => {
             sleep::unlist(task);
-            task.core().lanes.restore_postponed(task.clone(), since);
+            let resumes_before = task.core().budget.borrow().resumes_before_tick();
+            (task.core().lanes).restore_postponed(task.clone(), since, resumes_before);
         }
         _ => sleep::make_ready(task),
     }

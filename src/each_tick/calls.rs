@@ -75,9 +75,11 @@ impl Update {
     pub fn run(self) {
         let groups = &self.task.core().extensions.closures.groups;
         let group = groups.borrow().get(self.place.group).clone();
-        failures::guard(&self.task, || {
-            group.change(self.place.position, self.change)
-        });
+        let change = || group.change(self.place.position, self.change);
+        match self.task.is_live() {
+            true => failures::guard(&self.task, change),
+            false => end::drop_part(&self.task, change),
+        }
     }
 }
 

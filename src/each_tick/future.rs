@@ -11,11 +11,12 @@ use super::list::List;
 use crate::core::task::Flags;
 use crate::core::wait::note::{self, Measure};
 use crate::core::wait::{Note, NoteData, NoteId, NoteState, wakes_own_task};
-use crate::core::{TaskRef, Typed, WorldType, deferred};
+use crate::core::{TaskRef, WorldType, deferred};
+use crate::task::Ctx;
 use crate::values::{Site, WaitKind};
 
 /// Waits for a closure that finds a `T`.
-pub(super) struct Finder<T> {
+pub(crate) struct Finder<T> {
     registration: Registration,
     value: PhantomData<fn() -> T>,
 }
@@ -28,19 +29,20 @@ struct Registration {
 }
 
 impl<T: 'static> Finder<T> {
+    /// Without a `kind`, snapshots do not list it.
     #[track_caller]
-    pub fn start<W, F>(typed: &Typed<W>, closure: F, site: Site) -> Self
+    pub fn start<W, F>(cx: &Ctx<W>, closure: F, kind: Option<WaitKind>, site: Site) -> Self
     where
         W: WorldType + ?Sized,
         F: FnMut(&mut W::Of<'_>, Duration) -> Option<T> + 'static,
     {
-        let task = typed.core().running().into_task();
-        let groups = &mut *typed.core().extensions.closures.groups.borrow_mut();
+        let task = cx.core().running().into_task();
+        let groups = &mut *cx.core().extensions.closures.groups.borrow_mut();
         let key = (task.clock().id(), TypeId::of::<List<W, F, T>>());
         let (group, list) = groups.join(key, List::<W, F, T>::new_group);
         let list: &List<W, F, T> = (list as &dyn Any).downcast_ref().expect("it has one type");
 
-        let (kind, position) = (Some(WaitKind::EachTick), list.len());
+        let position = list.len();
         let place = Place { group, position }.into();
         let note = NoteData::new(NoteState::Closure, kind, site, Measure::Ticks, place);
         let note = note::add(&task, note);

@@ -132,8 +132,11 @@ where
         (from, last): (Place, &mut u32),
         dt: Duration,
     ) {
-        let due = entries[from.position as usize..].iter_mut();
-        for (entry, position) in due.zip(from.position..) {
+        // An iterator would cost a debug build more than all the rest.
+        let mut next = from.position as usize;
+        while next < entries.len() {
+            let (entry, position) = (&mut entries[next], next as u32);
+            next += 1;
             let Some(Entry { state, task, note }) = entry else {
                 continue;
             };

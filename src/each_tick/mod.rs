@@ -10,13 +10,13 @@ use std::panic::Location;
 use std::time::Duration;
 
 pub(crate) use calls::{Closures, Update, call_all, follow_task, report_kept_panic, take_panic};
-use future::Finder;
+pub(crate) use future::Finder;
 
 use crate::core::WorldType;
 use crate::task::Ctx;
-use crate::values::IsNever;
+use crate::values::{IsNever, WaitKind};
 
-/// What a closure of [`Ctx::each_tick`] may return.
+/// What a closure of [`Ctx::each_tick`] may return: `()`, a `bool` or an `Option`. Name it to wrap that call.
 #[diagnostic::on_unimplemented(
     message = "a closure of `each_tick` cannot return `{Self}`",
     note = "return `()` to go on for ever, a `bool` that is true at the end, or an `Option` of what it found"
@@ -118,7 +118,7 @@ impl<W: WorldType + ?Sized> Ctx<W> {
         F: FnMut(&mut W::Of<'_>, Duration) -> R + 'static,
     {
         let step = move |world: &mut W::Of<'_>, dt| step(world, dt).found();
-        let mut finder = Finder::start(&self.typed, step, Location::caller());
+        let mut finder = Finder::start(self, step, Some(WaitKind::EachTick), Location::caller());
         poll_fn(move |cx| finder.poll(cx))
     }
 }

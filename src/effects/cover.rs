@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::events::EventKind;
-use super::timer::Timers;
+use super::timer::{self, Timers};
 use super::{Influence, Stacks};
 use crate::core::inbox::mail;
 use crate::core::readings::{self, Pace};
@@ -21,7 +21,7 @@ use crate::values::{Clock, TargetKind};
 #[derive(Default)]
 pub(crate) struct Effects {
     pub stacks: RefCell<Stacks>,
-    pub timers: Timers,
+    pub timers: RefCell<Timers>,
 }
 
 impl Effects {
@@ -37,6 +37,9 @@ pub(crate) fn begin_and_end(core: &Rc<Core>) {
     if core.inbox().extensions.effect_events.has_any() {
         read_events(core);
     }
+    if core.extensions.effects.timers.borrow_mut().has_endless() {
+        timer::cancel_idle(core);
+    }
 }
 
 #[inline(never)]
@@ -50,7 +53,7 @@ fn read_events(core: &Rc<Core>) {
             EventKind::Begin(effect) if control::exists(core, event.target) => {
                 stacks.begin(event.target, event.number, effect);
             }
-            EventKind::Begin(_) => {}
+            EventKind::Begin(_) | EventKind::Withdrawn => {}
             EventKind::End { .. } => stacks.end(event.target, event.number),
         }
     }

@@ -1,6 +1,7 @@
 //! Effects that were made or dropped, on any thread, and wait for the next tick to start.
 //!
 //! Invariant: an effect's beginning is queued before its end, as only its [`EffectGuard`] can queue that.
+//! One that ends before it has begun leaves nothing in the queue.
 
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ pub(crate) struct Event {
     /// Effects are numbered in the order of their making.
     pub number: u64,
     pub change: EventKind,
+    /// The number of the latest effect when this was queued. The queue is sorted by it.
+    order: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -27,13 +30,38 @@ pub(crate) enum EventKind {
         #[cfg_attr(not(feature = "save"), expect(dead_code))]
         is_saved: bool,
     },
+    /// It was a `Begin`, whose effect has been dropped since.
+    Withdrawn,
 }
 
 #[derive(Default)]
 struct Queue {
     events: Buffer<Vec<Event>>,
+    /// How many of them are withdrawn, at most.
+    withdrawn: usize,
     last_number: u64,
     scheduler_is_gone: bool,
+}
+
+impl Queue {
+    /// Takes back the beginning of an effect, if that is still queued.
+    fn withdraw(&mut self, number: u64) -> bool {
+        let at = self.events.partition_point(|event| event.order < number);
+        match self.events.get_mut(at) {
+            Some(event)
+                if event.number == number && matches!(event.change, EventKind::Begin(_)) =>
+            {
+                event.change = EventKind::Withdrawn;
+            }
+            _ => return false,
+        }
+        self.withdrawn += 1;
+        if 2 * self.withdrawn > self.events.len() {
+            (self.events).retain(|event| !matches!(event.change, EventKind::Withdrawn));
+            self.withdrawn = 0;
+        }
+        true
+    }
 }
 
 #[derive(Default)]
@@ -51,6 +79,7 @@ impl Events {
                 target,
                 number,
                 change,
+                order: queue.last_number,
             });
             self.has_any.store(true, Relaxed);
         }
@@ -62,10 +91,11 @@ impl Events {
     }
 
     pub(super) fn take(&self) -> Vec<Event> {
-        let events = &mut lock(&self.queue).events;
+        let queue = &mut *lock(&self.queue);
         self.has_any.store(false, Relaxed);
-        events.note_use();
-        std::mem::take(events)
+        queue.withdrawn = 0;
+        queue.events.note_use();
+        std::mem::take(&mut queue.events)
     }
 
     /// Takes back the buffer of those that were read.
@@ -147,7 +177,9 @@ impl EffectGuard {
 impl Drop for EffectGuard {
     fn drop(&mut self) {
         let (events, is_saved) = (&self.inbox.extensions.effect_events, self.is_saved);
-        let end = EventKind::End { is_saved };
-        events.push(&mut lock(&events.queue), self.target, self.number, end);
+        let queue = &mut *lock(&events.queue);
+        if !queue.withdraw(self.number) {
+            events.push(queue, self.target, self.number, EventKind::End { is_saved });
+        }
     }
 }

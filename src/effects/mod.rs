@@ -6,6 +6,7 @@
 
 mod cover;
 mod events;
+mod rings;
 mod stacks;
 pub(crate) mod timer;
 
@@ -19,9 +20,10 @@ pub(crate) use stacks::{Influence, Stacks};
 #[cfg(feature = "save")]
 pub(crate) use {cover::influence_due, events::EventKind};
 
-use crate::core::{Inbox, active};
+use crate::core::inbox::mail::spawn_through;
+use crate::core::{Inbox, Options};
 use crate::time::Span;
-use crate::values::{Clock, Target, TaskId};
+use crate::values::{Clock, Priority, Target, TaskId};
 
 /// One [`TimeEffect`] of a [`TaskInfo`](crate::TaskInfo). It displays as one line.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,24 +75,24 @@ impl TimeEffect {
     /// [`time_left`](crate::Scheduler::time_left) reads it, and [`cancel`](crate::Scheduler::cancel)
     /// dispels the effect. The effect also ends if the timer is skipped or refused, or its clock is removed.
     ///
+    /// A timer of `Duration::MAX` is cancelled within 300 ticks of the end of the task or clock that it covers.
+    ///
     /// An effect that would stop its own timer is dropped, and the timer fails. That is a freeze of `clock`
-    /// or of one above it, or a scale of one of those by zero while `span` is a `Duration` above zero. Two
-    /// effects that stop each other's timers are not detected.
+    /// or of one above it, or a scale of one of those by zero while `span` is a `Duration` above zero. The
+    /// same goes for an effect that would close a ring, in which each effect stops the next one's timer.
     #[track_caller]
     pub fn lasting(self, span: impl Into<Span>, clock: Clock) -> TaskId {
         let inbox = self.0.inbox.clone();
-        let timer = timer::Lasting {
-            effect: self.0,
-            span: span.into(),
-            clock,
-            site: Location::caller(),
+        let (span, site) = (span.into(), Location::caller());
+        let options = Options {
+            name: Some("time effect".into()),
+            priority: Some(Priority::CRITICAL),
+            owner: Some(None),
+            clock: Some(clock),
+            ..Options::default()
         };
-        match active(&inbox) {
-            Some(core) => timer.spawn(&core, None),
-            None => inbox.post_spawn(Box::new(|core, number| {
-                timer.spawn(&core, Some(number));
-            })),
-        }
+        let spawn = move |core, options| timer::spawn(&core, options, site, self.0, span);
+        spawn_through(&inbox, options, site, spawn)
     }
 }
 

@@ -141,6 +141,11 @@ impl Stacks {
         (self.stack(target)).map_or_else(Influence::default, |stack| stack.influence)
     }
 
+    /// An effect, if it is in force.
+    pub fn get(&self, target: TargetKind, number: u64) -> Option<EffectInfo> {
+        self.stack(target)?.effects.get(&number).copied()
+    }
+
     /// The effects that were made on this very target, with their numbers.
     pub fn on(&self, target: TargetKind) -> impl Iterator<Item = (u64, EffectInfo)> {
         let effects = self.stack(target).into_iter().flat_map(|it| &it.effects);
@@ -156,11 +161,6 @@ impl Stacks {
 
 #[cfg(feature = "save")]
 impl Stacks {
-    /// An effect, if it is in force.
-    pub fn get(&self, target: TargetKind, number: u64) -> Option<EffectInfo> {
-        self.stack(target)?.effects.get(&number).copied()
-    }
-
     /// Ends the effects on the tasks and clocks whose numbers are not kept. No stack may have changed.
     pub fn retain(&mut self, keeps_task: impl Fn(u64) -> bool, keeps_clock: impl Fn(u64) -> bool) {
         let [tasks, _, clocks] = &mut self.by_kind;

@@ -3,35 +3,70 @@
 //! Invariant: a timer's wait and effect are in the table, where a save finds them, for as long as its
 //! future exists.
 
-use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll};
 
 use super::EffectGuard;
+use super::rings::{Stopper, Stoppers};
 use crate::core::task::spawn;
 use crate::core::task::{Stage, end};
-use crate::core::{Carry, Core, Deadline, Options, TaskRef, deferred, failures};
+use crate::core::{Carry, Core, Deadline, Options, TaskRef, control, deferred, failures};
 use crate::store::table::Table;
-use crate::time::{Span, Unit};
-use crate::values::{Clock, Priority, Site, TargetKind, TaskId, WaitKind};
+use crate::store::trim::Trim;
+use crate::time::{NEVER, Span, Unit};
+use crate::values::{Site, TaskId, WaitKind};
 
-const STOPS_ITS_TIMER: &str = "the effect would stop the clock that `lasting` times it on, and never end, \
-    so it was dropped; time it on a clock that it does not cover: make the target a clock from \
-    `add_clock_under`, and give `lasting` the clock above it, or one from `add_clock`";
+const STOPS_ITS_TIMER: &str = "the effect would stop the clock that `lasting` times it on, by itself or through \
+    other lasting effects, and never end, so it was dropped; time it on a clock that it does not cover: make \
+    the target a clock from `add_clock_under`, and give `lasting` the clock above it, or one from `add_clock`";
 
-/// It lacks them only while it is being made.
+/// It lacks its effect and its deadline only while it is being made.
 #[derive(Default)]
 pub(crate) struct Timer {
     pub effect: Option<EffectGuard>,
     pub deadline: Option<Deadline>,
+    stopper: Option<Stopper>,
 }
 
-/// By the slots of their tasks.
-pub(crate) type Timers = RefCell<Table<Timer, 16>>;
+#[derive(Default)]
+pub(crate) struct Timers {
+    /// By the slots of their tasks.
+    pub table: Table<Timer, 16>,
+    /// Those whose effects can stop other timers.
+    pub(super) stoppers: Stoppers,
+    /// Those that never end, as [`endless_key`] gives them.
+    endless: BTreeSet<(u8, u64, u32)>,
+}
+
+/// An endless timer is looked at in every 256th tick: those whose lowest byte is that of its number.
+fn endless_key(number: u64, slot: u32) -> (u8, u64, u32) {
+    (number as u8, number, slot)
+}
+
+impl Timers {
+    pub(super) fn has(&self, slot: u32) -> bool {
+        self.table.get(slot).is_some()
+    }
+
+    pub(super) fn stopper(&self, slot: u32) -> Option<Stopper> {
+        self.table.get(slot)?.stopper
+    }
+
+    #[inline(always)]
+    pub(super) fn has_endless(&self) -> bool {
+        !self.endless.is_empty()
+    }
+
+    pub(super) fn trim(&mut self, trim: &mut Trim) {
+        self.table.trim(trim);
+    }
+}
 
 struct TimerFuture {
     core: Rc<Core>,
+    number: u64,
     slot: u32,
 }
 
@@ -39,14 +74,18 @@ impl Future for TimerFuture {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let timer = &mut self.core.extensions.effects.timers.borrow_mut()[self.slot];
+        let timer = &mut self.core.extensions.effects.timers.borrow_mut().table[self.slot];
         (timer.deadline.as_mut()).map_or(Poll::Ready(()), |deadline| deadline.poll(cx))
     }
 }
 
 impl Drop for TimerFuture {
     fn drop(&mut self) {
-        (self.core.extensions.effects.timers.borrow_mut()).remove(self.slot);
+        let timers = &mut *self.core.extensions.effects.timers.borrow_mut();
+        if let Some(stopper) = timers.table.remove(self.slot).and_then(|it| it.stopper) {
+            timers.stoppers.remove(&stopper);
+        }
+        timers.endless.remove(&endless_key(self.number, self.slot));
     }
 }
 
@@ -57,55 +96,76 @@ pub(crate) fn admit(
     site: Site,
     effect: Option<EffectGuard>,
 ) -> TaskRef {
-    spawn::admit(core, options, site, |slot| {
-        (core.extensions.effects.timers.borrow_mut().occupy(slot)).effect = effect;
-        let core = core.clone();
-        let future = TimerFuture { core, slot };
+    spawn::admit(core, options, site, |task| {
+        let (core, number, slot) = (core.clone(), task.number(), task.slot());
+        let timers = &core.extensions.effects.timers;
+        timers.borrow_mut().table.occupy(slot).effect = effect;
+        let future = TimerFuture { core, number, slot };
         || future
     })
 }
 
-/// What `lasting` was given.
-pub(super) struct Lasting {
-    pub effect: EffectGuard,
-    pub span: Span,
-    pub clock: Clock,
-    pub site: Site,
+/// Gives a live timer that has its effect its wait.
+pub(crate) fn set_wait(task: &TaskRef, deadline: Deadline) {
+    let (timers, state) = (&task.core().extensions.effects.timers, deadline.state());
+    let stopper = stopper_of(task, state.unit);
+    let timers = &mut *timers.borrow_mut();
+    let timer = &mut timers.table[task.slot()];
+    (timer.deadline, timer.stopper) = (Some(deadline), stopper);
+    timers.stoppers.extend(stopper);
+    if state.at == NEVER {
+        timers
+            .endless
+            .insert(endless_key(task.number(), task.slot()));
+    }
 }
 
-impl Lasting {
-    /// It has a `number` if it was queued.
-    pub fn spawn(self, core: &Rc<Core>, number: Option<u64>) -> TaskId {
-        let options = Options {
-            name: Some("time effect".into()),
-            priority: Some(Priority::CRITICAL),
-            owner: Some(None),
-            clock: Some(self.clock),
-            number,
-            ..Options::default()
-        };
-        let is_stuck = self.is_stuck(core);
-        let task = admit(core, options, self.site, Some(self.effect.saved()));
-        if task.is_live() && is_stuck {
+fn stopper_of(task: &TaskRef, unit: Unit) -> Option<Stopper> {
+    let timers = task.core().extensions.effects.timers.borrow();
+    let effect = timers.table[task.slot()].effect.as_ref()?;
+    Stopper::of(task, effect, unit == Unit::Nanos)
+}
+
+/// Does what `lasting` was asked to.
+pub(super) fn spawn(
+    core: &Rc<Core>,
+    options: Options,
+    site: Site,
+    effect: EffectGuard,
+    span: Span,
+) -> TaskId {
+    let task = admit(core, options, site, Some(effect.saved()));
+    if task.is_live() {
+        let mut deadline =
+            Deadline::after_for(task.clone(), span, Carry::NONE, WaitKind::Wait, site);
+        deadline.listen(None);
+        set_wait(&task, deadline);
+        let stopper = core.extensions.effects.timers.borrow().stopper(task.slot());
+        if stopper.is_some_and(|it| it.stops_itself(core)) {
             failures::report_for(&task, STOPS_ITS_TIMER.to_owned().into(), false, None);
             end::finish(&task, Stage::Failed);
-        } else if task.is_live() {
-            let (span, kind) = (self.span, WaitKind::Wait);
-            let mut deadline =
-                Deadline::after_for(task.clone(), span, Carry::NONE, kind, self.site);
-            deadline.listen(None);
-            core.extensions.effects.timers.borrow_mut()[task.slot()].deadline = Some(deadline);
         }
-        deferred::run_if_any(core);
-        task.id()
     }
+    deferred::run_if_any(core);
+    task.id()
+}
 
-    /// Whether the effect keeps its own span from ever passing.
-    fn is_stuck(&self, core: &Core) -> bool {
-        let takes_time = matches!(self.span.measure(), (Unit::Nanos, 1..));
-        let stops = (self.effect.scale).is_none_or(|factor| factor == 0.0 && takes_time);
-        let is_target = |clock| TargetKind::Clock(clock) == self.effect.target;
-        let clock = core.clocks().find(self.clock);
-        stops && clock.is_some_and(|clock| clock.and_above().any(|it| is_target(it.id())))
+/// Looks at this tick's share of the endless timers, and cancels those whose effects cover nothing any more.
+#[inline(never)]
+pub(super) fn cancel_idle(core: &Core) {
+    let (effects, share) = (&core.extensions.effects, core.ticks() as u8);
+    let (timers, stacks) = (effects.timers.borrow(), effects.stacks.borrow());
+    let covers = |effect: &EffectGuard| {
+        control::exists(core, effect.target) && stacks.get(effect.target, effect.number).is_some()
+    };
+    for &(_, _, slot) in timers
+        .endless
+        .range((share, 0, 0)..=(share, u64::MAX, u32::MAX))
+    {
+        if !timers.table[slot].effect.as_ref().is_some_and(covers) {
+            core.tasks().at(slot).iter().for_each(end::cancel_tree);
+        }
     }
+    drop((timers, stacks));
+    deferred::run_if_any(core);
 }

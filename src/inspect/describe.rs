@@ -3,21 +3,26 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Snapshot, TaskInfo, WaitInfo};
+use super::{Snapshot, TaskInfo, WaitInfo, remarks};
 use crate::core::inbox::mail;
 use crate::core::task::{Flags, Record, family};
 use crate::core::time::{ClockState, pace};
-use crate::core::wait::{Note, note};
+use crate::core::wait::{Note, NoteState, Source, note};
 use crate::core::{Core, TaskRef, control, readings};
 use crate::effects::EffectInfo;
-use crate::time::{Moment, NEVER, Span, Unit, slack, times};
+use crate::time::{MAX_SPEED, Moment, NEVER, Span, Unit, slack, times};
 use crate::values::{Clock, Priority, TargetKind, TaskId, WaitKind};
 
 /// Of all tasks, or of those that cancelling `target` would end.
 pub(crate) fn snapshot(core: &Rc<Core>, target: Option<TargetKind>) -> Snapshot {
     mail::admit_spawns_for(core, TargetKind::Clock(Clock::MAIN));
     let (mut ancestry, mut tasks) = (Ancestry::default(), Vec::new());
-    let mut describe = |task: &TaskRef| tasks.push(describe(task, ancestry.inherited_by(task)));
+    let mut remarks = Vec::new();
+    let mut describe = |task: &TaskRef| {
+        let (index, ticks) = (tasks.len(), pace::now_and_dt(task).0.ticks);
+        remarks::for_each(task, |remark| remarks.push((index, ticks, remark)));
+        tasks.push(describe(task, ancestry.inherited_by(task)));
+    };
     match target {
         None => core.tasks().all().iter().for_each(describe),
         Some(target) => {
@@ -26,6 +31,10 @@ pub(crate) fn snapshot(core: &Rc<Core>, target: Option<TargetKind>) -> Snapshot 
         }
     }
     let tick = core.ticks();
+    // This is user code, so it comes when nothing more is to be read.
+    for (index, ticks, remark) in remarks {
+        tasks[index].remarks.push(remark.text(ticks));
+    }
     Snapshot { tick, tasks }
 }
 
@@ -120,7 +129,7 @@ fn describe(task: &Record, inherited: Inherited) -> TaskInfo {
         status: readings::status(task),
         spawned_at: identity.site,
         progress: tasks.details(task, |details| details.progress),
-        speed: pace::own_time(task).map_or(1.0, |own| own.speed()),
+        speed: pace::own_time(task).map_or(1.0, |own| own.speed().min(MAX_SPEED)),
         clock_speed: inherited.clock_speed.unwrap_or(1.0),
         skipping: task.has(Flags::SKIPPING),
         paused_itself: is_paused_itself(task),
@@ -131,6 +140,7 @@ fn describe(task: &Record, inherited: Inherited) -> TaskInfo {
         last_failure: tasks.details(task, |details| details.last_failure.as_deref().cloned()),
         retry_in: backoff.and_then(|wait| wait.left),
         waits,
+        remarks: Vec::new(),
     }
 }
 
@@ -142,6 +152,7 @@ fn waits_of(task: &Record) -> Vec<WaitInfo> {
                 kind,
                 made_at: note.site(),
                 left: note.is_end_of_wait().then(|| shown_left(note, now)),
+                is_gone: note.state() == NoteState::Label && Source(note.at()).is_gone(),
             });
         }
     });

@@ -114,9 +114,9 @@ pub(super) fn admit(
     site: Site,
     body: Option<ScriptBody>,
 ) -> TaskRef {
-    spawn::admit(core, options, site, |slot| {
+    spawn::admit(core, options, site, |task| {
+        let (core, slot) = (core.clone(), task.slot());
         *core.extensions.scripts.bodies.borrow_mut().occupy(slot) = body;
-        let core = core.clone();
         let future = ScriptTask { core, slot };
         || future
     })

@@ -13,10 +13,11 @@ use super::Mismatch;
 use super::body::ScriptBody;
 use super::catalog::Catalog;
 use super::runner::{Halt, Mode, Runner};
-use super::state::{self, Revived, identity_of};
+use super::state::{self, Revived, ended_of, identity_of};
+use crate::core::undos::{self, EndedTask};
 use crate::core::wait::sleep;
 use crate::core::{Action, Core, control, failures};
-use crate::image::{Blob, Entry, Event, Image, Journal, Open, ROOT, TaskImage, UndoImage, Who};
+use crate::image::{Blob, Entry, Event, Image, Journal, Open, ROOT, TaskImage, Who};
 use crate::values::{Site, TargetKind, discard};
 
 /// What must be done about a task that does not fit, once the load is over.
@@ -47,10 +48,13 @@ pub(super) fn load(core: &Rc<Core>, image: &Image, site: Site) -> Vec<Mismatch> 
     state::load(core, image, site, revive, site_of);
 
     let mut mismatches = BTreeMap::new();
-    let mut queue_undo = |who: &Who, name: &Blob, argument: &Blob, is_dropped| match catalog
+    let mut queue_undo = |who: &Who, name: &Blob, argument: &Blob, ended, is_dropped| match catalog
         .find_call(name, argument)
     {
-        Some(call) => call.run(core, &catalog, identity_of(core, who, site_of(who))),
+        Some(call) => {
+            let job = call.into_job(core, &catalog, identity_of(core, who, site_of(who)));
+            undos::add(core, job, ended);
+        }
         None => {
             let mismatch = mismatch_of(&mut mismatches, core, who, is_dropped);
             mismatch.lost_undos += 1;
@@ -60,17 +64,17 @@ pub(super) fn load(core: &Rc<Core>, image: &Image, site: Site) -> Vec<Mismatch> 
             ));
         }
     };
-    for UndoImage {
-        who,
-        name,
-        argument,
-    } in &image.undos
-    {
-        queue_undo(who, name, argument, image.task(who.number).is_none());
+    for (undo, ended) in image.undos.iter().zip(&image.additions.dropped_with) {
+        let (ended, is_dropped) = (
+            ended.map(|it| ended_of(core, it)),
+            image.task(undo.who.number).is_none(),
+        );
+        queue_undo(&undo.who, &undo.name, &undo.argument, ended, is_dropped);
     }
     for repair in &repairs {
+        let ended = (core.find(core.task_id(repair.who.number))).map(|task| EndedTask::of(&task));
         for (name, argument) in &repair.undos {
-            queue_undo(&repair.who, name, argument, repair.is_dropped);
+            queue_undo(&repair.who, name, argument, ended, repair.is_dropped);
         }
     }
     for repair in repairs {

@@ -11,6 +11,7 @@ use super::body::{self, ScriptBody};
 use super::catalog::{Catalog, ScriptEntry, ScriptFuture, UndoEntry};
 use super::{LoadError, Mismatch, Save, SaveError, Script, revive, state, value};
 use crate::core::inbox::Mail;
+use crate::core::inbox::mail::spawn_through;
 use crate::core::task::spawn;
 use crate::core::{Core, Inbox, Options, Typed, WorldType, active};
 use crate::image::Blob;
@@ -178,13 +179,8 @@ impl<W: WorldType + ?Sized> RemoteTaskBuilder<W> {
     {
         let (inbox, options, _) = (self.remote.inbox(), self.options, script);
         let start = Start::new::<F, A>(inbox, argument);
-        match active(inbox) {
-            Some(core) => start.spawn(&core, options),
-            None => inbox.post_spawn(Box::new(move |core, number| {
-                let number = Some(number);
-                start.spawn(&core, Options { number, ..options });
-            })),
-        }
+        let spawn = |core, options| start.spawn(&core, options);
+        spawn_through(inbox, options, Location::caller(), spawn)
     }
 }
 
@@ -250,7 +246,7 @@ impl<W: WorldType + ?Sized> Remote<W> {
     pub fn notify(&self, topic: u64) {
         match active(self.inbox()) {
             Some(core) => super::notify(&core, topic),
-            None => self.inbox().post(Mail::Notify(topic)),
+            None => self.inbox().post_call(|_| Mail::Notify(topic)),
         }
     }
 }

@@ -22,15 +22,17 @@ use crate::image::{Blob, Kind};
 use crate::time::{Moment, Span};
 use crate::values::{Outcome, Private, Site, discard};
 
-/// What a round of [`Script::repeat`] may return. It is sealed.
+/// What a round of [`Script::repeat`] may return: `()` or a [`ControlFlow`]. Name it to wrap that call.
 #[diagnostic::on_unimplemented(
     message = "a round of `repeat` returns `()` or a `ControlFlow<T>`, not `{Self}`",
     note = "return `ControlFlow::Break(value)` to end the loop, and `ControlFlow::Continue(())` to go on; \
             `value` must be `Serialize + DeserializeOwned`"
 )]
 pub trait Round {
+    /// What the loop gives when it ends.
     type Output: Serialize + DeserializeOwned;
 
+    /// `Break` ends the loop.
     fn flow(self) -> ControlFlow<Self::Output>;
 }
 
@@ -57,7 +59,7 @@ impl<W: WorldType + ?Sized> Script<W> {
     /// round before.
     ///
     /// A round returns `()` to go on for ever, or a [`ControlFlow`], whose `Break` ends the loop with a
-    /// value. One that never waits hangs, as a `loop` does. If a later build no longer fits the saved round,
+    /// value. If a later build no longer fits the saved round,
     /// that round starts again from its `state`; a change to `label` after an `@` forces this.
     #[track_caller]
     pub fn repeat<L, S, R, F>(

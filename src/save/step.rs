@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::guards::UndoCall;
-use super::runner::{Books, Mode, Runner, Setting};
+use super::runner::{Books, Made, Mode, Runner, Setting};
 use super::subscription::Subscription;
 use crate::core::{Deadline, Ticker};
 use crate::effects::EffectGuard;
@@ -58,6 +58,7 @@ impl Step {
     #[track_caller]
     pub fn new(kind: Kind, site: Site, hold: impl FnOnce(&Runner) -> Held) -> Self {
         let runner = Runner::current();
+        runner.count(Made::Step, site);
         let held = match runner.is_live() {
             true => hold(&runner),
             false => Held::Nothing,
@@ -92,6 +93,7 @@ impl Step {
     #[track_caller]
     pub fn unlisted(kind: Kind, site: Site) -> Self {
         let runner = Runner::current();
+        runner.count(Made::Step, site);
         let key = runner.books().begin_step(runner.scope.get());
         Self {
             runner,

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::local_calls;
-use crate::core::{Core, Typed, WorldType};
+use crate::core::time::postponed;
+use crate::core::undos::{self, EndedTask};
+use crate::core::{Core, Running, Typed, WorldType};
 use crate::values::{Priority, Progress, TaskId};
 
 /// A task's handle to its scheduler and its world. It is cheap to clone.
@@ -18,7 +20,8 @@ use crate::values::{Priority, Progress, TaskId};
 /// A call that acts for a task panics when none of this scheduler's is running: outside a tick, in a
 /// hook, and in the destructors and undos of a task that has ended. The calls that [`Scheduler`] has
 /// too need no task, and nor do [`with`](Self::with), [`try_with`](Self::try_with) and
-/// [`ticks`](Self::ticks).
+/// [`ticks`](Self::ticks). In such an undo, [`id`](Self::id) and [`now`](Self::now) answer for the task that
+/// has ended, and [`dt`](Self::dt) is zero.
 ///
 /// [`Scheduler`]: crate::Scheduler
 pub struct Ctx<W: ?Sized = ()> {
@@ -77,7 +80,7 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     /// The running task.
     #[track_caller]
     pub fn id(&self) -> TaskId {
-        self.core().running().id()
+        self.read(|task| task.id(), |ended| ended.id)
     }
 
     /// The scheduler's tick number, from 1. It is 0 before the first tick.
@@ -91,13 +94,16 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     #[inline]
     #[track_caller]
     pub fn now(&self) -> Duration {
-        Duration::from_nanos(self.core().running().now_and_dt().0.nanos)
+        Duration::from_nanos(self.read(|task| task.now_and_dt().0.nanos, |ended| ended.now))
     }
 
     /// The task's share of this tick: the frame time, scaled by its own speed and its clock's.
+    ///
+    /// If a budget has postponed the task, this also has its share of each tick that it so missed. So a
+    /// loop of `wait(1)` that moves by `dt` keeps its speed. A pause makes it forget those ticks.
     #[track_caller]
     pub fn dt(&self) -> Duration {
-        Duration::from_nanos(self.core().running().now_and_dt().1)
+        Duration::from_nanos(self.read(|task| postponed::dt(task), |_| 0))
     }
 
     /// Whether the task is [skipping](Self::set_skipping).
@@ -121,6 +127,24 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     }
 
     local_calls!();
+
+    /// Reads from the running task or, in an undo, from the ended task that it was dropped with.
+    #[inline(always)]
+    #[track_caller]
+    fn read<T>(
+        &self,
+        running: impl FnOnce(&Running) -> T,
+        ended: impl FnOnce(EndedTask) -> T,
+    ) -> T {
+        let core = self.core();
+        match (!core.has_running_task())
+            .then(|| undos::ended_task(core))
+            .flatten()
+        {
+            Some(task) => ended(task),
+            None => running(&core.running()),
+        }
+    }
 
     #[inline]
     pub(crate) fn core(&self) -> &Rc<Core> {

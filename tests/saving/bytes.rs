@@ -31,7 +31,7 @@ fn sealed(mut bytes: Vec<u8>) -> Vec<u8> {
 #[test]
 fn the_envelope_is_the_name_the_version_the_body_and_its_xxh64() {
     let bytes = sample();
-    assert!(bytes.starts_with(b"cotick\x01\x00"));
+    assert!(bytes.starts_with(b"cotick\x02\x00"));
     assert_eq!(sealed(bytes.clone()), bytes);
     let save = Save::from_bytes(&bytes).unwrap();
     assert!(bytes.ends_with(&save.checksum().to_le_bytes()));
@@ -60,7 +60,7 @@ fn every_changed_bit_every_prefix_and_any_tail_is_refused() {
 #[test]
 fn a_later_version_is_too_new_only_if_its_checksum_is_good() {
     let mut bytes = sample();
-    bytes[6] = 2;
+    bytes[6] = 3;
     assert_eq!(Save::from_bytes(&bytes).unwrap_err(), LoadError::Damaged);
     let error = Save::from_bytes(&sealed(bytes)).unwrap_err();
     assert!(matches!(error, LoadError::TooNew { .. }));

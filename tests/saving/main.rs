@@ -4,6 +4,7 @@
 mod panics;
 mod rig;
 
+mod budgets;
 mod bytes;
 mod checkpoints;
 mod format_1;

@@ -114,3 +114,16 @@ fn a_save_fits_in_the_game_s_own_file_as_its_bytes() {
     file[9] = json!(99);
     assert!(serde_json::from_value::<Save>(file).is_err());
 }
+
+#[test]
+fn repeat_can_be_wrapped() {
+    async fn rounds<R: cotick::save::Round>(s: &S, round: impl AsyncFn() -> R + Sync) -> R::Output {
+        s.repeat("rounds", (), async |_| round().await).await
+    }
+
+    let script = async |s: S, ()| {
+        let seven = rounds(&s, async || std::ops::ControlFlow::Break(7)).await;
+        say(&s, seven);
+    };
+    expect(script, 1, "1:7");
+}

@@ -173,17 +173,19 @@ fn a_task_may_interrupt_the_run_that_ticks_it() {
 }
 
 #[test]
-fn a_task_that_woke_itself_gets_its_tick_without_waiting_out_the_tick_length() {
-    let mut rig = rig!(tick_length(std::time::Duration::from_secs(3600)));
-    rig.spawn(async |cx| {
-        yield_now().await;
-        yield_now().await;
-        cx.with(|game| game.open = true);
+fn a_task_that_keeps_waking_itself_brings_no_early_tick() {
+    let mut scheduler = scheduler(Duration::from_millis(10));
+    scheduler.spawn(|_| {
+        poll_fn(|context| {
+            context.waker().wake_by_ref();
+            Poll::<()>::Pending
+        })
     });
-    let ran = rig
-        .scheduler
-        .run_until(&mut rig.game, cotick::secs(2.0), |game| game.open);
-    assert_eq!(ran, Ok(()));
+    let began = Instant::now();
+    scheduler
+        .block_on(&mut 0, async |cx| cx.wait(5).await)
+        .unwrap();
+    assert!(began.elapsed() >= Duration::from_millis(50));
 }
 
 #[test]

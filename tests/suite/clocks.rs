@@ -224,23 +224,43 @@ fn a_change_of_speed_counts_from_the_next_tick() {
 }
 
 #[test]
-fn an_infinite_speed_ends_every_finite_wait() {
+fn a_speed_comes_to_at_most_a_million() {
     for on_clock in [true, false] {
         let mut rig = rig!();
-        let tasks = [
-            rig.spawn(after(secs(1e6), "finite")),
-            rig.spawn(after(std::time::Duration::MAX, "endless")),
-        ];
+        let task = rig.spawn(timekeeper());
+        let target: cotick::Target = if on_clock {
+            Clock::MAIN.into()
+        } else {
+            task.id().into()
+        };
         rig.tick();
-        for task in &tasks {
-            if on_clock {
-                rig.set_speed(Clock::MAIN, f32::INFINITY)
-            } else {
-                rig.set_speed(task, f32::INFINITY)
-            }
-        }
+        rig.set_speed(target, f32::INFINITY);
         rig.tick_by(ms(0));
-        rig.play(3, "3:finite");
+        assert_eq!(rig.speed_of(target), 1e6);
+        rig.tick_by(ms(1));
+        rig.set_speed(target, 1.0);
+        rig.play(1, "1:100+100 2:100+0 3:1000100+1000000 4:1000200+100");
+    }
+}
+
+#[test]
+fn one_tick_adds_at_most_ten_years_and_waits_last_as_before_after_it() {
+    let ten_years = std::time::Duration::from_secs(3650 * 86_400);
+    // The second gets there only through the speeds of two clocks.
+    for (dt, speed) in [(std::time::Duration::MAX, 1.0), (secs(1.0), f32::INFINITY)] {
+        let mut rig = rig!();
+        let level = rig.add_clock_under(Clock::MAIN);
+        rig.set_speed(Clock::MAIN, speed);
+        rig.set_speed(level, speed);
+        rig.tick_by(dt);
+        assert_eq!(
+            (rig.now_on(level), rig.dt_on(level)),
+            (ten_years, ten_years)
+        );
+        rig.set_speed(Clock::MAIN, 1.0);
+        rig.set_speed(level, 1.0);
+        rig.task("A").clock(level).spawn(after(ms(500), "A"));
+        rig.play(9, "7:A");
     }
 }
 

@@ -92,3 +92,34 @@ fn an_error_tells_a_refusal_from_a_cancel_and_a_panic() {
     ];
     assert_eq!(kinds, expected);
 }
+
+#[test]
+fn past_max_tasks_queued_spawns_are_dropped_at_the_call_and_the_next_pass_reports_one() {
+    let mut rig = rig!(max_tasks(2), on_failure(|it: &Failure| log(it.name())));
+    let (remote, drops) = (rig.remote(), Drops::new());
+    let ids = ["A", "B", "C", "D"].map(|name| {
+        let token = drops.token();
+        remote.task(name).spawn(async move |_| {
+            let _token = token;
+            log("ran");
+        })
+    });
+    assert_eq!(drops.count(), 2);
+    assert!(!rig.is_live(ids[2]));
+    assert_eq!(rig.tick().failed, 1);
+    expect("1:C 1:ran 1:ran");
+    remote.spawn(|cx| once("room")(cx));
+    rig.play(1, "2:room");
+}
+
+#[test]
+fn spawns_without_a_tick_leave_memory_flat() {
+    let rig = rig!(max_tasks(100));
+    let remote = rig.remote();
+    assert_flat(2_000, 1_000, &mut || {
+        remote.spawn(async |_| {});
+        remote
+            .freeze(cotick::Owner::new(1))
+            .lasting(1, cotick::Clock::MAIN);
+    });
+}

@@ -1,5 +1,6 @@
 //! The heavy tests. Skip them with `--skip scale::`.
 
+mod at_once;
 mod effects;
 mod memory;
 
@@ -178,4 +179,21 @@ fn a_new_task_lines_up_behind_those_that_ran_however_long_they_have() {
     (0..100_000).for_each(|_| _ = rig.tick());
     rig.spawn(once("new"));
     rig.play(3, "100001:old 100002:old 100003:new");
+}
+
+#[test]
+fn past_1_048_576_queued_calls_a_call_panics_but_a_wake_and_a_guard_do_not() {
+    let (mut rig, bell) = (rig!(), Bell::default());
+    rig.spawn(listener(&bell, "woken"));
+    let guard = rig.cancel_on_drop(&rig.spawn(sleeper("guarded")));
+    let (remote, freeze) = (rig.remote(), rig.freeze(Owner::new(1)));
+    rig.tick();
+    (0..1 << 20).for_each(|_| remote.unpause(Owner::new(1)));
+    let caught = catch(|| remote.cancel(cotick::Clock::MAIN));
+    assert!(caught.message.contains("has not been ticked"), "{caught:?}");
+    bell.ring();
+    drop((guard, freeze));
+    rig.play(1, "2:~guarded 2:woken");
+    remote.cancel(cotick::Clock::MAIN);
+    assert_eq!(rig.tick().live, 0);
 }

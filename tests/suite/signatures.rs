@@ -146,3 +146,24 @@ const _: () = {
     let () = <Ctx<()> as NotSend<_>>::HOLDS;
     let () = <Scheduler as NotSend<_>>::HOLDS;
 };
+
+#[test]
+fn calls_whose_bounds_are_coticks_own_traits_can_be_wrapped() {
+    async fn watch<V: cotick::Verdict>(cx: &Cx, check: fn(&mut Game) -> V) -> V::Found {
+        cx.each_tick(move |game, _| check(game)).await
+    }
+
+    async fn by_gate<R: cotick::Continuation>(
+        cx: &Cx,
+        run: impl AsyncFnMut(bool) -> R,
+    ) -> R::Output {
+        cx.choose(|game, _| game.open, run).await
+    }
+
+    let mut rig = rig!();
+    rig.spawn(async |cx| {
+        log(watch(&cx, |game| Some(game.gold)).await);
+        log(by_gate(&cx, async |open| std::ops::ControlFlow::Break(open)).await);
+    });
+    rig.play(2, "2:0 2:false");
+}

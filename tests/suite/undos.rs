@@ -245,3 +245,64 @@ fn a_destructor_may_drop_the_scheduler_that_it_belongs_to() {
     assert!(slot.take().is_none());
     assert_eq!((drops.count(), tasks[1].status()), (3, Status::Cancelled));
 }
+
+/// Holds an undo that logs what it can tell about its task, and spawns `heir`.
+fn curious() -> Script {
+    script(async |cx| {
+        let (id, in_undo) = (cx.id(), cx.clone());
+        let _undo = cx.defer(move |_| {
+            let (now, dt) = (in_undo.now(), in_undo.dt());
+            log(format_args!("{} {now:?}+{dt:?}", in_undo.id() == id));
+            in_undo.task("heir").spawn(ticker("heir"));
+        });
+        forever().await;
+    })
+}
+
+#[test]
+fn the_undo_of_a_cancelled_task_answers_for_it_and_spawns_on_its_clock() {
+    for in_tick in [false, true] {
+        let mut rig = rig!();
+        let (level, owner) = (rig.add_clock(), Owner::new(1));
+        let task = rig.task("A").clock(level).owner(owner).spawn(curious());
+        rig.set_speed(&task, 0.5);
+        rig.run(2);
+        rig.pause(level);
+        match in_tick {
+            true => _ = rig.spawn(async move |_| task.cancel()),
+            false => task.cancel(),
+        }
+        rig.play(2, "3:true 100ms+0ns");
+        rig.cancel(owner);
+        rig.unpause(level);
+        rig.play(1, "5:heir");
+    }
+}
+
+#[test]
+fn what_the_undo_of_a_removed_clocks_task_spawns_lives_on_the_main_clock() {
+    let mut rig = rig!();
+    let level = rig.add_clock();
+    rig.task("A").clock(level).spawn(curious());
+    rig.tick();
+    rig.remove_clock(level);
+    rig.play(1, "2:true 100ms+0ns 2:heir");
+    assert_eq!(rig.inspect().tasks[0].clock, cotick::Clock::MAIN);
+}
+
+#[test]
+fn an_undo_in_an_ended_tasks_closure_or_outcome_answers_for_that_task() {
+    let mut rig = rig!();
+    let task = rig.spawn(script(async |cx| {
+        let (id, in_undo) = (cx.id(), cx.clone());
+        let undo = cx.defer(move |_| log(in_undo.id() == id));
+        cx.each_tick(move |_, _| _ = &undo).await;
+    }));
+    rig.spawn(async |cx| {
+        let (id, in_undo) = (cx.id(), cx.clone());
+        Some(cx.defer(move |_| log(in_undo.id() == id)))
+    });
+    rig.play(2, "1:true");
+    task.cancel();
+    rig.play(1, "3:true");
+}

@@ -108,7 +108,7 @@ fn no_task_is_running_in_an_ended_ones_undos_and_destructors() {
     let owner = Owner::new(1);
     let victim = rig.task("victim").owner(owner).spawn(script(async |cx| {
         let probe = |cx: Cx| {
-            assert!(catch(|| cx.id()).message.contains("task"));
+            assert!(catch(|| cx.wait(1)).message.contains("task"));
             cx.spawn(after(1, "heir"));
         };
         let (in_undo, in_destructor) = (cx.clone(), cx.clone());

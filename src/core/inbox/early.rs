@@ -39,7 +39,7 @@ impl Unconfirmed {
     }
 }
 
-fn admits_early(core: &Core) -> bool {
+pub(super) fn admits_early(core: &Core) -> bool {
     core.inbox.shares_ids() && core.pass.phase() == Phase::Idle
 }
 

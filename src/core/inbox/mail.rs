@@ -3,13 +3,26 @@
 use std::rc::Rc;
 
 use super::active::active;
-use super::queues::OtherCopy;
-use super::{CrateCopy, Mail, early};
+use super::queues::NextSpawn;
+use super::{CrateCopy, Inbox, Mail, early};
 use crate::core::run::Phase;
-use crate::core::{Core, control, failures};
+use crate::core::{Core, Options, control, failures};
 use crate::extensions;
 use crate::store::NONE;
-use crate::values::TargetKind;
+use crate::values::{Site, TargetKind, TaskId};
+
+/// Calls `spawn` at once if the scheduler is in a pass on this thread, and else queues it.
+pub(crate) fn spawn_through(
+    inbox: &Inbox,
+    options: Options,
+    site: Site,
+    spawn: impl FnOnce(Rc<Core>, Options) -> TaskId + Send + 'static,
+) -> TaskId {
+    match active(inbox) {
+        Some(core) => spawn(core, options),
+        None => inbox.post_spawn(options, site, |core, options| _ = spawn(core, options)),
+    }
+}
 
 #[inline(never)]
 pub(in crate::core) fn read(core: &Rc<Core>) {
@@ -56,13 +69,16 @@ pub(crate) fn admit_spawns_for(core: &Rc<Core>, target: TargetKind) {
 pub(crate) fn admit_spawns(core: &Rc<Core>, before: u64) {
     early::confirm(core, before);
     while core.inbox.has_spawns() {
-        match core.inbox.take_spawn(before, core.owning_copy()) {
-            Ok(Some((number, spawn))) => core.current.detached(|| spawn(core.clone(), number)),
-            Err(OtherCopy) if active(&core.inbox).is_some() => {
+        match (core.inbox).take_spawn(before, core.owning_copy(), early::admits_early(core)) {
+            NextSpawn::Queued(options, spawn) => {
+                core.current.detached(|| spawn(core.clone(), options));
+            }
+            NextSpawn::Dropped(task) => failures::report_full_queue(core, task),
+            NextSpawn::OfOtherCopy if active(&core.inbox).is_some() => {
                 failures::call_hook(core, || CrateCopy::clash());
                 return;
             }
-            Ok(None) | Err(OtherCopy) => return,
+            NextSpawn::Nothing | NextSpawn::OfOtherCopy => return,
         }
     }
 }

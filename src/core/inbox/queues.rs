@@ -11,13 +11,13 @@ use std::sync::{Arc, LazyLock};
 
 use super::CrateCopy;
 use super::wakers::WakerState;
-use crate::core::{Action, Core};
+use crate::core::{Action, Core, Options};
 use crate::extensions::SharedExtensions;
 use crate::store::NONE;
 use crate::store::trim::{Buffer, Demand, Trim};
-use crate::threads::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use crate::threads::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use crate::threads::{Condvar, Mutex, lock};
-use crate::values::{SHARED_IDS, TargetKind, TaskId};
+use crate::values::{Identity, Name, SHARED_IDS, Site, TargetKind, TaskId, UNNAMED};
 
 pub(crate) enum Mail {
     Wake(Arc<WakerState>),
@@ -31,17 +31,41 @@ pub(crate) enum Mail {
     Notify(u64),
 }
 
-/// Spawns a task that already has this number.
-pub(crate) type QueuedSpawn = Box<dyn FnOnce(Rc<Core>, u64) + Send>;
+impl Mail {
+    pub fn call(target: TargetKind, action: Action, before: u64) -> Self {
+        Self::Call {
+            target,
+            action,
+            before,
+        }
+    }
+}
 
-/// A spawn is queued that another copy of the crate has made.
-pub(super) struct OtherCopy;
+/// So many calls may wait for a pass. Spawns, wakes and dropped guards do not count.
+const MAX_CALLS: usize = 1 << 20;
+
+/// Spawns a task with these options, which have its number.
+type Spawn = Box<dyn FnOnce(Rc<Core>, Options) + Send>;
+
+/// What the queue of spawns has next.
+pub(super) enum NextSpawn {
+    Nothing,
+    Queued(Options, Spawn),
+    /// This one found the queue full, and is yet to be reported.
+    Dropped(Identity),
+    /// One that another copy of the crate has made.
+    OfOtherCopy,
+}
 
 #[derive(Default)]
 struct Queues {
     mail: Buffer<Vec<Mail>>,
     /// They are apart from the mail, so that they can be admitted before a pass.
-    spawns: Buffer<VecDeque<(u64, CrateCopy, QueuedSpawn)>>,
+    spawns: Buffer<VecDeque<(CrateCopy, Options, Spawn)>>,
+    /// The first that found no room.
+    dropped_spawn: Option<Box<Identity>>,
+    /// How much of the mail counts towards [`MAX_CALLS`].
+    calls: usize,
     refuses_spawns: bool,
     scheduler_is_gone: bool,
     is_interrupted: bool,
@@ -53,6 +77,9 @@ pub(crate) struct Inbox {
     scheduler: u32,
     id_space: u32,
     scripts: Box<[TypeId]>,
+    max_spawns: usize,
+    /// The spawns that were [admitted early](super::early) since the last pass. They still count as queued.
+    admitted_early: AtomicUsize,
     next_number: AtomicU64,
     /// Whether a `Remote` was ever made, so that another thread may be numbering tasks too.
     has_remotes: AtomicBool,
@@ -70,7 +97,7 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
-    pub(in crate::core) fn new(scripts: &[TypeId]) -> Self {
+    pub(in crate::core) fn new(scripts: &[TypeId], max_spawns: usize) -> Self {
         // It starts anywhere, so that the ids of one copy of the crate match nothing in the next.
         static SCHEDULERS: LazyLock<std::sync::atomic::AtomicU32> =
             LazyLock::new(|| (RandomState::new().hash_one(()) as u32).into());
@@ -83,6 +110,8 @@ impl Inbox {
                 _ => SHARED_IDS,
             },
             scripts: scripts.into(),
+            max_spawns,
+            admitted_early: AtomicUsize::new(0),
             next_number: AtomicU64::new(1),
             has_remotes: AtomicBool::new(false),
             era: AtomicU64::new(0),
@@ -145,23 +174,42 @@ impl Inbox {
         self.era.load(Relaxed)
     }
 
-    pub fn post(&self, mail: Mail) {
+    /// Queues mail that is never refused.
+    pub(super) fn post(&self, mail: Mail) {
         self.change(|queues| self.push(queues, mail));
     }
 
-    /// Queues a call that was made in `era`, unless a `clear` on another thread has ended that since.
-    pub fn post_call(&self, target: TargetKind, action: Action, era: u64) {
+    /// Queues the cancel of a guard that was made in `era`, unless a `clear` has ended that since.
+    pub fn post_guard(&self, target: TargetKind, era: u64) {
         self.change(|queues| {
             if era == self.era() {
-                let before = self.next_number();
-                let call = Mail::Call {
-                    target,
-                    action,
-                    before,
-                };
-                self.push(queues, call);
+                self.push(
+                    queues,
+                    Mail::call(target, Action::Cancel, self.next_number()),
+                );
             }
         });
+    }
+
+    /// Queues a call of a `Remote`. `mail` gets the number of the first spawn that is later.
+    ///
+    /// # Panics
+    ///
+    /// If the queue is full.
+    pub fn post_call(&self, mail: impl FnOnce(u64) -> Mail) {
+        let has_room = self.change(|queues| {
+            let has_room = queues.calls < MAX_CALLS;
+            if has_room && !queues.scheduler_is_gone {
+                queues.calls += 1;
+                self.push(queues, mail(self.next_number()));
+            }
+            has_room
+        });
+        assert!(
+            has_room,
+            "cotick: 1,048,576 calls of a `Remote` are queued, and the scheduler has not been ticked or flushed \
+             since the first; tick it, or send such input through a bounded `channel`"
+        );
     }
 
     fn push(&self, queues: &mut Queues, mail: Mail) {
@@ -172,23 +220,55 @@ impl Inbox {
         }
     }
 
-    pub fn post_spawn(&self, spawn: QueuedSpawn) -> TaskId {
+    /// Queues a spawn, unless `max_tasks` are queued. `site` is for the report of that.
+    pub fn post_spawn(
+        &self,
+        options: Options,
+        site: Site,
+        spawn: impl FnOnce(Rc<Core>, Options) + Send + 'static,
+    ) -> TaskId {
         // A closure that is refused is dropped here, outside the lock.
-        let mut spawn = Some(spawn);
-        let number = self.change(|queues| {
-            let number = self.take_number();
-            if let Some(spawn) = spawn.take_if(|_| !queues.refuses_spawns) {
-                queues.spawns.push_back((number, CrateCopy::this(), spawn));
-                queues.spawns.note_use();
-                self.has_spawns.store(true, Relaxed);
+        let mut spawn = Some(Box::new(spawn) as Spawn);
+        self.change(|queues| {
+            let task = TaskId {
+                number: self.take_number(),
+                scheduler: self.id_space,
+                slot: NONE,
+            };
+            if queues.refuses_spawns {
+                return task;
             }
-            number
-        });
-        TaskId {
-            number,
-            scheduler: self.id_space,
-            slot: NONE,
-        }
+            let has_room = queues.spawns.len() + self.admitted_early() < self.max_spawns;
+            if let Some(spawn) = spawn.take_if(|_| has_room) {
+                let number = Some(task.number);
+                (queues.spawns).push_back((
+                    CrateCopy::this(),
+                    Options { number, ..options },
+                    spawn,
+                ));
+                queues.spawns.note_use();
+            } else {
+                let identity = || Identity {
+                    task,
+                    name: options.name.map_or(Name::Static(UNNAMED), Name::from),
+                    owner: options.owner.flatten(),
+                    site,
+                };
+                (queues.dropped_spawn).get_or_insert_with(|| Box::new(identity()));
+            }
+            self.has_spawns.store(true, Relaxed);
+            task
+        })
+    }
+
+    #[inline]
+    pub(in crate::core) fn admitted_early(&self) -> usize {
+        self.admitted_early.load(Relaxed)
+    }
+
+    #[inline]
+    pub(in crate::core) fn set_admitted_early(&self, count: usize) {
+        self.admitted_early.store(count, Relaxed);
     }
 
     /// Stops a `run_until`.
@@ -210,6 +290,7 @@ impl Inbox {
     pub(super) fn take_mail(&self) -> (Vec<Mail>, u64) {
         let mut queues = lock(&self.queues);
         self.has_mail.store(false, Relaxed);
+        queues.calls = 0;
         (mem::take(&mut *queues.mail), self.next_number())
     }
 
@@ -227,17 +308,26 @@ impl Inbox {
         &self,
         before: u64,
         owner: Option<CrateCopy>,
-    ) -> Result<Option<(u64, QueuedSpawn)>, OtherCopy> {
-        let mut queues = lock(&self.queues);
-        let Some(&(_, poster, _)) = queues.spawns.front().filter(|first| first.0 < before) else {
-            return Ok(None);
+        is_early: bool,
+    ) -> NextSpawn {
+        let queues = &mut *lock(&self.queues);
+        let first = (queues.spawns.front()).filter(|first| first.1.number < Some(before));
+        let next = match (queues.dropped_spawn.take(), first) {
+            (Some(dropped), _) => NextSpawn::Dropped(*dropped),
+            (None, None) => NextSpawn::Nothing,
+            (None, Some(first))
+                if owner.is_some_and(|it| it != first.0) && !queues.refuses_spawns =>
+            {
+                NextSpawn::OfOtherCopy
+            }
+            (None, Some(_)) => {
+                self.set_admitted_early(self.admitted_early() + usize::from(is_early));
+                let (_, options, spawn) = queues.spawns.pop_front().expect("there is a first");
+                NextSpawn::Queued(options, spawn)
+            }
         };
-        if owner.is_some_and(|owner| owner != poster) && !queues.refuses_spawns {
-            return Err(OtherCopy);
-        }
-        let spawn = queues.spawns.pop_front();
         self.has_spawns.store(!queues.spawns.is_empty(), Relaxed);
-        Ok(spawn.map(|(number, _, spawn)| (number, spawn)))
+        next
     }
 
     /// Shows the mail to `visit`, and gives the number of the first spawn that is later.
@@ -251,6 +341,7 @@ impl Inbox {
     pub fn restore(&self, next_number: u64, mail: impl Iterator<Item = Mail>) {
         self.change(|queues| {
             queues.mail.clear();
+            queues.calls = 0;
             mail.for_each(|mail| self.push(queues, mail));
             self.next_number.store(next_number, Relaxed);
         });
@@ -268,6 +359,8 @@ impl Inbox {
     pub fn begin_era(&self, scheduler_is_gone: bool) {
         let mut queues = lock(&self.queues);
         queues.mail.clear();
+        (queues.calls, queues.dropped_spawn) = (0, None);
+        self.set_admitted_early(0);
         (queues.is_interrupted, queues.scheduler_is_gone) = (false, scheduler_is_gone);
         self.era.fetch_add(1, Relaxed);
     }

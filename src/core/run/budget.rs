@@ -127,9 +127,10 @@ impl Meter {
         self.overdue_steps = None;
     }
 
-    /// The resumes of the latest tick and its flushes.
-    pub fn steps_spent(&self, resumes: u64) -> u64 {
-        resumes - self.first_resume
+    /// The count of resumes when the latest tick began.
+    #[inline]
+    pub fn resumes_before_tick(&self) -> u64 {
+        self.first_resume
     }
 
     /// Time that was spent is not saved.

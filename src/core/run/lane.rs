@@ -24,9 +24,11 @@ use crate::store::trim::{Demand, Trim};
 /// The tasks before this position of the line, which no earlier mark covers, have been postponed since this
 /// tick. Those in `stayed` belong to the oldest mark.
 #[derive(Clone, Copy)]
-pub(super) struct Postponed {
+pub(in crate::core) struct Postponed {
     pub since: u64,
-    pub end: u64,
+    /// The scheduler's resumes before that tick.
+    pub resumes_before: u64,
+    pub(super) end: u64,
 }
 
 /// Tasks that come next, one after the other, at the front of a queue.
@@ -97,7 +99,7 @@ impl Lane {
     }
 
     pub(super) fn list_tasks(&self, tasks: &mut Vec<TaskRef>) {
-        self.queues().iter().for_each(|it| it.list_tasks(tasks));
+        (self.queues().iter()).for_each(|it| it.for_each_from(0, |task| tasks.push(task)));
     }
 
     #[inline(always)]
@@ -255,11 +257,11 @@ impl Lane {
 
     /// Ends a pass, and gives how many tasks are postponed.
     #[inline]
-    pub(super) fn close(&self, tick: u64) -> usize {
+    pub(super) fn close(&self, tick: u64, resumes_before: u64) -> usize {
         let left = self.in_line();
         match left {
             0 => self.postponed.borrow_mut().clear(),
-            _ => self.postpone(tick),
+            _ => self.postpone(tick, resumes_before),
         }
         (self.demand.borrow_mut()).note(self.line.end_index().max(self.staying.end_index()));
         self.is_line_of_arrivals.set(false);
@@ -277,25 +279,29 @@ impl Lane {
 
     /// Marks those in line as postponed since this tick, unless they have been for longer.
     #[inline(never)]
-    fn postpone(&self, since: u64) {
+    fn postpone(&self, since: u64, resumes_before: u64) {
         self.oldest_postponed();
         self.arrivals.drain_from(0, |task| self.line.push(task));
         let (marks, end) = (&mut *self.postponed.borrow_mut(), self.line.end_position());
         match marks.back_mut() {
             Some(last) if last.since == since || last.end == end => last.end = end,
-            _ => marks.push_back(Postponed { since, end }),
+            _ => marks.push_back(Postponed {
+                since,
+                resumes_before,
+                end,
+            }),
         }
     }
 
     /// Puts a task behind the postponed ones, for a load. The lane may have no other tasks.
-    pub(super) fn restore_postponed(&self, task: TaskRef, since: u64) {
+    pub(super) fn restore_postponed(&self, task: TaskRef, since: u64, resumes_before: u64) {
         self.push(task, 0);
-        self.postpone(since);
+        self.postpone(since, resumes_before);
     }
 
     /// Forgets what it knows of earlier ticks. It must have no tasks.
     pub(super) fn reset(&self) {
-        self.close(0);
+        self.close(0, 0);
         self.merge_end.set(0);
     }
 
@@ -314,17 +320,45 @@ impl Lane {
         }
     }
 
-    /// If a task of this lane is postponed, since which tick. Also gives a key that sorts by its turn.
-    pub fn postponement(&self, task: &Record) -> Option<(u64, (u64, u64))> {
+    /// If tasks were postponed in this tick, the latest: where in the line those begin, and whether `stayed`
+    /// is a part of them.
+    fn postponed_in(&self, tick: u64) -> Option<(u64, bool)> {
+        let marks = self.postponed.borrow();
+        marks.back().filter(|last| last.since == tick)?;
+        let before = marks.len().checked_sub(2).map(|at| marks[at].end);
+        Some((
+            before.unwrap_or(self.line.head_position()),
+            before.is_none(),
+        ))
+    }
+
+    /// At most so many tasks were postponed in this tick, and not before.
+    pub fn count_postponed_in(&self, tick: u64) -> usize {
+        self.postponed_in(tick).map_or(0, |(start, has_stayed)| {
+            (self.line.end_position() - start) as usize
+                + usize::from(has_stayed) * self.stayed.len()
+        })
+    }
+
+    pub fn for_each_postponed_in(&self, tick: u64, visit: impl Fn(TaskRef)) {
+        if let Some((start, has_stayed)) = self.postponed_in(tick) {
+            self.line.for_each_from(start, &visit);
+            self.stayed
+                .for_each_from(if has_stayed { 0 } else { u64::MAX }, visit);
+        }
+    }
+
+    /// If a task of this lane is postponed, its mark. Also gives a key that sorts by its turn.
+    pub fn postponement(&self, task: &Record) -> Option<(Postponed, (u64, u64))> {
         let marks = self.postponed.borrow();
         let Some(position) = self.line.position_of(task) else {
             self.stayed.position_of(task)?;
-            return Some((marks.front()?.since, (0, task.key())));
+            return Some((*marks.front()?, (0, task.key())));
         };
         let mark = marks.get(marks.partition_point(|mark| mark.end <= position))?;
         let is_merged = position < self.merge_end.get();
         let turn = if is_merged { 0 } else { position + 1 };
-        Some((mark.since, (turn, task.key())))
+        Some((*mark, (turn, task.key())))
     }
 
     #[inline]

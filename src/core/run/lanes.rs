@@ -77,8 +77,14 @@ impl Lanes {
     }
 
     /// Puts a task behind the postponed ones of its lane, for a load.
-    pub fn restore_postponed(&self, task: TaskRef, since: u64) {
-        (self.listed_lane(task.priority())).restore_postponed(task, since);
+    pub fn restore_postponed(&self, task: TaskRef, since: u64, resumes_before: u64) {
+        (self.listed_lane(task.priority())).restore_postponed(task, since, resumes_before);
+    }
+
+    /// The earliest tick since which a task has been postponed, or else `u64::MAX`.
+    pub fn postponed_since(&self) -> u64 {
+        let marks = self.iter().filter_map(Lane::oldest_postponed);
+        marks.map(|mark| mark.since).min().unwrap_or(u64::MAX)
     }
 
     /// How many places [`list_tasks`](Self::list_tasks) looks at.
@@ -100,11 +106,11 @@ impl Lanes {
 
     /// Ends a pass, and gives how many tasks are postponed.
     #[inline]
-    pub(super) fn close(&self, tick: u64) -> usize {
+    pub(super) fn close(&self, tick: u64, resumes_before: u64) -> usize {
         let (listed, mut postponed, mut index) = (&mut *self.listed.borrow_mut(), 0, 0);
         while let Some(&priority) = listed.get(index) {
             let lane = self.of(priority);
-            let left = lane.close(tick);
+            let left = lane.close(tick, resumes_before);
             postponed += left;
             if left + lane.staying.count() != 0 {
                 index += 1;

@@ -15,6 +15,7 @@ mod state;
 mod turn;
 
 pub(super) use budget::Meter;
+pub(super) use lane::Postponed;
 pub(super) use lanes::Lanes;
 pub(super) use parked::Parked;
 pub(super) use state::{Pass, Phase};

@@ -11,7 +11,7 @@ use crate::store::trim::{Buffer, Trim};
 pub(in crate::core) struct Parked(RefCell<Buffer<Vec<TaskRef>>>);
 
 impl Parked {
-    #[inline]
+    #[cfg(cotick_audit)]
     pub fn len(&self) -> usize {
         self.0.borrow().len()
     }

@@ -7,8 +7,9 @@ use super::Phase;
 use crate::core::inbox::active::Activation;
 use crate::core::inbox::{early, mail};
 use crate::core::task::end;
+use crate::core::time::postponed;
 use crate::core::wait::sleep;
-use crate::core::{Core, deferred, failures};
+use crate::core::{Core, deferred, failures, undos};
 use crate::store::trim::{PERIOD, Trim};
 use crate::time::nanos;
 use crate::values::Report;
@@ -80,14 +81,18 @@ impl<'a> OpenPass<'a> {
         failures::deliver(core);
         pass.phase.set(Phase::Idle);
         pass.has_advanced.set(false);
+        let resumes_before = core.budget.borrow_mut().resumes_before_tick();
         let report = Report {
             tick: pass.tick(),
             resumed: (pass.resumes() - pass.resumes_at_start.get()) as usize,
-            postponed: core.lanes.close(pass.tick()),
+            postponed: core.lanes.close(pass.tick(), resumes_before),
             finished: pass.finished.take(),
             failed: core.failures.delivered.take(),
             live: core.tasks.live(),
         };
+        if report.postponed != 0 {
+            postponed::remember_tick(core);
+        }
         core.deferred.set_busy(self.was_deferring);
         drop(self.activation);
         #[cfg(cotick_audit)]
@@ -114,6 +119,7 @@ fn take_in(core: &Rc<Core>) {
         mail::read(core);
     }
     early::confirm(core, u64::MAX);
+    core.inbox.set_admitted_early(0);
 }
 
 /// After a tick, has `give_back` give back unused memory, if it is time for that.
@@ -149,7 +155,7 @@ pub(crate) fn clear(core: &Rc<Core>, scheduler_is_gone: bool) {
         core.inbox.begin_era(scheduler_is_gone);
         mail::admit_spawns(core, u64::MAX);
         end::cancel_all(core);
-        deferred::discard_undos(core);
+        undos::discard_all(core);
         core.inbox.begin_era(scheduler_is_gone);
     });
     core.lanes.reset();

@@ -136,15 +136,23 @@ impl Queue {
         self.end.update(|end| end - count);
     }
 
-    pub fn list_tasks(&self, tasks: &mut Vec<TaskRef>) {
-        tasks.extend(self.front()[..self.len()].iter().filter_map(TaskCell::get));
+    /// The index of the first cell in use that is not before this position.
+    #[inline]
+    fn index_from(&self, position: u64) -> usize {
+        (position.clamp(self.head_position(), self.end_position()) - self.base.get()) as usize
+    }
+
+    /// Visits the tasks from this position on, in order.
+    pub fn for_each_from(&self, position: u64, visit: impl FnMut(TaskRef)) {
+        let cells = &self.cells.borrow()[self.index_from(position)..self.end.get()];
+        cells.iter().filter_map(TaskCell::get).for_each(visit);
     }
 
     /// Takes out the tasks from this position on, in order.
     #[inline]
     pub fn drain_from(&self, position: u64, mut visit: impl FnMut(TaskRef)) {
-        let from = position.clamp(self.head_position(), self.end_position()) - self.base.get();
-        for cell in &self.cells.borrow()[from as usize..self.end.replace(from as usize)] {
+        let from = self.index_from(position);
+        for cell in &self.cells.borrow()[from..self.end.replace(from)] {
             match cell.take() {
                 Some(task) => visit(task),
                 None => self.holes.update(|holes| holes - 1),

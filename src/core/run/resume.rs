@@ -26,9 +26,10 @@ pub(super) fn run(turn: &Turn<'_>) -> u64 {
     let mut waker = core.wakers.borrow_mut().take_unused(&core.inbox);
     pass.priority.set(lane.priority);
     pass.must_stop.set(false);
+    pass.postponed.set(turn.postponed);
     let first = pass.resumes();
     let last = first.saturating_add(turn.allowance);
-    while let Some(mut batch) = lane.next_batch(turn.overdue_end.unwrap_or(u64::MAX)) {
+    while let Some(mut batch) = lane.next_batch(turn.postponed.map_or(u64::MAX, |mark| mark.end)) {
         batch.length = (last - pass.resumes()).min(batch.length.min(LONGEST_BATCH) as u64) as usize;
         pass.chain.set(batch.chain);
         match turn.is_timed {

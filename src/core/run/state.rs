@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use super::Postponed;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(in crate::core) enum Phase {
     /// Between passes.
@@ -40,8 +42,36 @@ pub(in crate::core) struct Pass {
     pub(super) must_stop: Cell<bool>,
     /// Something has happened that must be dealt with before the next closure of `each_tick`.
     is_interrupted: Cell<bool>,
-    /// What `resumes` was when an `until` last ended without waiting, and how many did in that resume.
-    instant_untils: Cell<(u64, u32)>,
+    /// If the tasks that are being resumed were postponed, since when.
+    pub postponed: Cell<Option<Postponed>>,
+    /// How many `until`s, and how many other waits, have ended in this resume without suspending it.
+    pub untils_at_once: CountInResume,
+    pub waits_at_once: CountInResume,
+}
+
+/// A count that starts from zero in each resume. Its calls take the number of resumes that have ended.
+#[derive(Default)]
+pub(in crate::core) struct CountInResume(Cell<(u64, u32)>);
+
+impl CountInResume {
+    #[inline(always)]
+    pub fn get(&self, resumes: u64) -> u32 {
+        let (counted_after, count) = self.0.get();
+        if counted_after == resumes { count } else { 0 }
+    }
+
+    /// Adds one, and gives the count before that.
+    #[inline(always)]
+    pub fn add(&self, resumes: u64) -> u32 {
+        let before = self.get(resumes);
+        self.0.set((resumes, before.wrapping_add(1)));
+        before
+    }
+
+    #[inline(always)]
+    pub fn take_back(&self, resumes: u64) {
+        self.0.set((resumes, self.get(resumes).saturating_sub(1)));
+    }
 }
 
 impl Pass {
@@ -106,23 +136,12 @@ impl Pass {
         self.finished.update(|finished| finished + 1);
     }
 
-    #[inline]
-    pub fn instant_untils(&self) -> u32 {
-        let (latest, count) = self.instant_untils.get();
-        if latest == self.resumes() { count } else { 0 }
-    }
-
-    #[inline]
-    pub fn count_instant_until(&self) {
-        let count = self.instant_untils().saturating_add(1);
-        self.instant_untils.set((self.resumes(), count));
-    }
-
     /// Sets the counts for a load. No task may be in a lane.
     pub fn rewind(&self, tick: u64, resumes: u64) {
         self.tick.set(tick);
         self.resumes.set(resumes);
         self.resumes_at_advance.take();
-        self.instant_untils.take();
+        self.untils_at_once.0.take();
+        self.waits_at_once.0.take();
     }
 }

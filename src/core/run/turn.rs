@@ -1,6 +1,6 @@
 //! Chooses the lane that is served next, and says how many of its tasks the budget has room for.
 
-use super::lane::Lane;
+use super::lane::{Lane, Postponed};
 use super::resume;
 use crate::core::task::TaskRef;
 use crate::core::{Core, failures};
@@ -14,8 +14,9 @@ pub(crate) struct Turn<'a> {
     pub(super) allowance: u64,
     /// Each resume but the first needs time left in the budget.
     pub(super) is_timed: bool,
-    /// If the turn is for overdue tasks, where in the line those end.
-    pub(super) overdue_end: Option<u64>,
+    /// If its first task is postponed, the turn is only for those who have been since the same tick.
+    pub(super) postponed: Option<Postponed>,
+    is_overdue: bool,
 }
 
 /// Hands the waiting failures to their hook, and then gives the next turn, unless the pass is over.
@@ -31,7 +32,8 @@ pub(crate) fn next_turn(core: &Core) -> Option<Turn<'_>> {
         lane: highest,
         allowance: u64::MAX,
         is_timed: false,
-        overdue_end: None,
+        postponed: highest.oldest_postponed(),
+        is_overdue: false,
     };
     if highest.priority == Priority::CRITICAL.get() {
         return Some(turn);
@@ -50,7 +52,8 @@ pub(crate) fn next_turn(core: &Core) -> Option<Turn<'_>> {
         && mark.since <= latest
         && let allowance @ 1.. = budget.overdue_allowance(turn.allowance, reading)
     {
-        (turn.lane, turn.allowance, turn.overdue_end) = (lane, allowance, Some(mark.end));
+        (turn.lane, turn.allowance) = (lane, allowance);
+        (turn.postponed, turn.is_overdue) = (Some(mark), true);
         return Some(turn);
     }
     budget.end_overdue_share();
@@ -67,7 +70,7 @@ impl Turn<'_> {
     #[inline]
     pub fn run(self) {
         let resumed = resume::run(&self);
-        if self.overdue_end.is_some() {
+        if self.is_overdue {
             self.core.budget.borrow_mut().count_overdue_steps(resumed);
         }
     }

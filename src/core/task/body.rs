@@ -180,11 +180,11 @@ impl<F: Future<Output: Outcome> + 'static> Started<F> {
         let current = &record.core().current;
         mem::forget(put_back);
         record.body.set(None);
-        // SAFETY: the body still holds the future, and has no state. `detached` calls its closure once, so
+        // SAFETY: the body still holds the future, and has no state. The closure below is called once, so
         // if that returns, the body is empty and free for the outcome.
         unsafe {
             if mem::needs_drop::<F>() {
-                current.detached(|| drop_as::<F>(block));
+                current.dropping_own_part(|| drop_as::<F>(block));
             }
             body::<F::Output>(block).write(outcome);
         }

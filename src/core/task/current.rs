@@ -2,9 +2,8 @@
 //!
 //! Every wait asks for it, and every resume sets it, so it is a plain pointer with no count of its own.
 //!
-//! Invariant: each pointer here is that of a `TaskRef` which a call of [`Current::enter`] further up the
-//! stack has borrowed. Such a call clears the pointer before it ends, and a call of
-//! [`Current::detached`] puts back only what it found, which was borrowed still further up.
+//! Invariant: each pointer here is that of a `TaskRef` which a call further up the stack has borrowed. Before
+//! such a call ends, it clears the pointer or puts back what it found, which was borrowed still further up.
 
 #![allow(unsafe_code)]
 
@@ -20,6 +19,8 @@ pub(in crate::core) struct Current {
     task: Pointer,
     /// The task whose code is further up the stack, while code runs that acts for no task.
     set_aside: Pointer,
+    /// The task that has ended, and whose future or closure is being dropped.
+    being_dropped: Pointer,
 }
 
 /// Sets a pointer when it is dropped, by a panic too.
@@ -48,6 +49,26 @@ impl Current {
         self.set_aside.set(task.or(set_aside));
         let _reset = (Reset(&self.task, task), Reset(&self.set_aside, set_aside));
         act()
+    }
+
+    /// Has calls act for no task while `act` drops a part of the running task, as if that had ended.
+    #[inline]
+    pub fn dropping_own_part<R>(&self, act: impl FnOnce() -> R) -> R {
+        let outer = self.being_dropped.replace(self.task.get());
+        let _reset = Reset(&self.being_dropped, outer);
+        self.detached(act)
+    }
+
+    /// Notes that what `act` drops is a part of `task`, which has ended.
+    #[inline(always)]
+    pub fn dropping<R>(&self, task: &TaskRef, act: impl FnOnce() -> R) -> R {
+        let outer = self.being_dropped.replace(Some(task.as_raw()));
+        let _reset = Reset(&self.being_dropped, outer);
+        act()
+    }
+
+    pub fn being_dropped(&self) -> Option<TaskRef> {
+        Self::read(&self.being_dropped)
     }
 
     /// The task that calls act for.

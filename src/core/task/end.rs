@@ -141,8 +141,14 @@ pub(in crate::core) fn drop_ended(task: &TaskRef) {
 fn drop_body_unless_wanted(task: &TaskRef) {
     let has_outcome = matches!(task.stage(), Stage::Finished | Stage::Failed);
     if !(has_outcome && task.has(Flags::HANDLE)) {
-        failures::guard(task, || task.drop_body());
+        drop_part(task, || task.drop_body());
     }
+}
+
+/// Drops something that belongs to a task which has ended. A panic in that is a failure of the task's.
+#[inline(always)]
+pub(crate) fn drop_part(task: &TaskRef, drop_it: impl FnOnce()) {
+    failures::guard(task, || task.core().current.dropping(task, drop_it));
 }
 
 #[inline(never)]

@@ -148,6 +148,17 @@ pub(super) fn oldest_child(task: &Record) -> Option<TaskRef> {
     task.core().tasks.at(slot)
 }
 
+/// The live children of a task whose numbers are at least `first`, in spawn order.
+pub(crate) fn children_from(task: &Record, first: u64) -> TaskList {
+    let (core, head) = (task.core(), ask(task, |it, task| it.next_child(task, None)));
+    let family = core.family.borrow();
+    let children = family.relatives.members_backwards(head.unwrap_or(NONE));
+    let children = children.filter_map(|child| core.tasks.at(child));
+    let mut children: TaskList = children.take_while(|it| it.number() >= first).collect();
+    children.reverse();
+    children
+}
+
 pub(in crate::core) fn oldest_of(core: &Core, owner: Owner) -> Option<TaskRef> {
     core.tasks.at(core.family.borrow().owned_by(owner).next()?)
 }

@@ -5,7 +5,7 @@ use std::task::Waker;
 
 use super::{Flags, Stage, TaskRef, awaiters};
 use crate::core::deferred;
-use crate::core::wait::WaitLabel;
+use crate::core::wait::{Source, WaitLabel, first_poll};
 use crate::values::{Cause, Progress, Site, TaskError, WaitKind};
 
 pub(crate) struct Handle {
@@ -52,15 +52,24 @@ impl Handle {
         }))
     }
 
-    /// Has `waker` called when the task ends, unless it has ended already.
-    pub fn wake_at_end(&mut self, waker: &Waker, site: Site) {
-        if self.task.is_live() {
-            awaiters::set_joiner(&self.task, waker);
+    /// Gives whether the task has ended. If not, it has `waker` called when the task does.
+    pub fn poll_end(&mut self, waker: &Waker, site: Site) -> bool {
+        let has_ended = || {
+            if self.task.is_live() {
+                awaiters::set_joiner(&self.task, waker);
+            }
+            (!self.task.is_live()).then_some(())
+        };
+        let ended = match self.label.is_set() {
+            true => Some(has_ended()),
+            false => first_poll(waker, site, has_ended),
+        };
+        match ended {
+            Some(Some(())) => self.label.clear(),
+            Some(None) => self.label.set(WaitKind::Task, site, Source::NONE),
+            None => {}
         }
-        match self.task.is_live() {
-            true => self.label.set(WaitKind::Task, site),
-            false => self.label.clear(),
-        }
+        ended.flatten().is_some()
     }
 
     #[inline(never)]

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::{Flags, TaskRef, end};
-use crate::core::time::pace;
+use crate::core::time::{pace, postponed};
 use crate::core::wait::sleep;
 use crate::core::{Core, deferred, failures};
 use crate::time::{Moment, Span};
@@ -28,7 +28,7 @@ impl Running {
         self.0
     }
 
-    /// What `Ctx::now` and `Ctx::dt` give.
+    /// What `Ctx::now` gives, and the task's share of this tick.
     #[inline]
     pub fn now_and_dt(&self) -> (Moment, u64) {
         pace::now_and_dt(self)
@@ -48,15 +48,15 @@ impl Running {
 
     pub fn change_priority(&self, priority: Priority) {
         // In a closure of `each_tick`, the task may be in line.
-        let is_in_line = sleep::is_in_line(self);
-        if is_in_line {
-            sleep::unlist(self);
+        if !sleep::is_in_line(self) {
+            self.set_priority(priority.get());
+            return self.unsettle();
         }
+        let start_of_dt = postponed::start_of_dt(self);
+        sleep::unlist(self);
         self.set_priority(priority.get());
-        match is_in_line {
-            true => sleep::make_ready(self),
-            false => self.unsettle(),
-        }
+        sleep::make_ready(self);
+        postponed::pin(self, start_of_dt);
     }
 
     #[inline]
@@ -68,12 +68,13 @@ impl Running {
     #[inline]
     pub fn until_may_end_at_once(&self) -> bool {
         let core = self.core();
-        core.pass.instant_untils() < core.config.max_chain
+        core.pass.untils_at_once.get(core.pass.resumes()) < core.config.max_chain
     }
 
     #[inline]
     pub fn until_ended_at_once(&self) {
-        self.core().pass.count_instant_until();
+        let pass = &self.core().pass;
+        pass.untils_at_once.add(pass.resumes());
     }
 
     /// Says how many attempts have failed before the one that is about to end the task.
@@ -95,7 +96,7 @@ impl Running {
 
     /// Drops a part of the task as if the task had ended: calls act for nobody, and a panic is reported.
     pub fn clean_up(&self, drop_it: impl FnOnce()) {
-        (self.core().current).detached(|| failures::guard(self, drop_it));
+        (self.core().current).dropping_own_part(|| failures::guard(self, drop_it));
     }
 }
 

@@ -13,7 +13,7 @@ use super::{Flags, Record, Stage, TaskRef, end, family};
 use crate::core::inbox::{early, mail};
 use crate::core::time::{ClockState, pace};
 use crate::core::wait::sleep;
-use crate::core::{Core, deferred, failures};
+use crate::core::{Core, deferred, failures, undos};
 use crate::extensions;
 use crate::values::{Clock, Outcome, Owner, Priority, Site, TargetKind, TaskId, UNNAMED};
 
@@ -31,7 +31,7 @@ pub(crate) struct Options {
     pub is_restored: bool,
 }
 
-/// Makes a task, whose first resume calls what `start` gives for its slot. That may run no user code.
+/// Makes a task, whose first resume calls what `start` gives for it. That may run no user code.
 ///
 /// Unless the task has ended already, it is left waiting for nothing: the caller gives it a wait or
 /// [starts](start) it, and then runs the deferred work.
@@ -40,7 +40,7 @@ pub(crate) fn admit<S, F>(
     core: &Rc<Core>,
     options: impl Into<Option<Options>>,
     site: Site,
-    start: impl FnOnce(u32) -> S,
+    start: impl FnOnce(&Record) -> S,
 ) -> TaskRef
 where
     S: FnOnce() -> F + 'static,
@@ -50,7 +50,7 @@ where
         Some(options) => admit_with_options(core, options, site, Block::<S, F>::LAYOUT),
         None => admit_without_options(core, site, Block::<S, F>::LAYOUT),
     };
-    let start = start(blank.task().slot());
+    let start = start(blank.task());
     blank.fill(start)
 }
 
@@ -78,7 +78,8 @@ fn admit_blank(core: &Rc<Core>, options: Options, site: Site, layout: Layout) ->
     let source = (parent.as_ref().and_then(Option::as_ref)).or(running.as_ref());
     let owner = options.owner.unwrap_or_else(|| family::owner(source?));
     let clock = options.clock.or(source.map(|it| it.clock().id()));
-    let clock = core.clocks.find(clock.unwrap_or(Clock::MAIN));
+    let clock = clock.unwrap_or_else(|| clock_without_source(core, options.number.is_some()));
+    let clock = core.clocks.find(clock);
     let is_orphan = clock.is_none() || matches!(parent, Some(None));
 
     let name = options.name.unwrap_or(Cow::Borrowed(UNNAMED));
@@ -101,6 +102,15 @@ fn admit_blank(core: &Rc<Core>, options: Options, site: Site, layout: Layout) ->
         end_at_once(task, stage);
     }
     blank
+}
+
+/// The clock of a task that no other task spawns. An undo may stand for one that has ended.
+#[inline(always)]
+fn clock_without_source(core: &Core, is_queued: bool) -> Clock {
+    match undos::ended_task(core) {
+        Some(ended) if !is_queued && core.clocks.find(ended.clock).is_some() => ended.clock,
+        _ => Clock::MAIN,
+    }
 }
 
 /// Gives the number of a new task and, if it is refused, how it ends. This may admit queued spawns.

@@ -30,6 +30,10 @@ pub(crate) struct Details {
     /// For a task that restarts and has given up, how many attempts failed before its last.
     pub earlier_failures: u32,
     pub last_failure: Option<Box<Failure>>,
+    /// It was reported for too many waits that ended at once.
+    pub has_looped_too_long: bool,
+    /// What its `last_resume` was, and the point in its time from which `dt` counts in the resume after that.
+    pub dt_start: Option<(u64, u64)>,
 }
 
 #[derive(Default)]

@@ -4,13 +4,14 @@
 //! the tasks that sleep on it.
 
 use std::cell::{Cell, Ref, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use crate::core::Core;
 use crate::core::run::Parked;
 use crate::core::task::{Record, TaskRef, View};
 use crate::core::wait::sleep;
+use crate::store::lazy::Lazy;
 use crate::store::set::IndexSet;
 use crate::store::timers::Timers;
 use crate::store::trim::{Buffer, Trim};
@@ -32,7 +33,7 @@ pub(crate) struct ClockState {
     time: RefCell<LocalTime>,
     pub(super) parent: RefCell<Option<Rc<Self>>>,
     /// The ids of the clocks right under it, by number.
-    pub(super) children: RefCell<BTreeMap<u64, Clock>>,
+    pub(super) children: Lazy<RefCell<BTreeMap<u64, Clock>>>,
     timers: RefCell<(Timers<0>, Timers<NANOS_SHIFT>)>,
     /// The slots of its live tasks.
     members: RefCell<IndexSet>,
@@ -40,7 +41,12 @@ pub(crate) struct ClockState {
     lowest_number: Cell<u64>,
     /// Its tasks that are ready while it is stopped.
     pub(in crate::core) held: Parked,
+    /// For the ticks since which tasks are postponed: the tick, and its step in that.
+    past_steps: Lazy<RefCell<Buffer<VecDeque<(u64, Step)>>>>,
 }
+
+/// Where a clock stands in a tick, and its share of that tick.
+type Step = (Moment, u64);
 
 impl ClockState {
     pub(super) fn new(core: &Rc<Core>, id: Clock, parent: Option<Rc<Self>>) -> Rc<Self> {
@@ -56,11 +62,12 @@ impl ClockState {
             id,
             time: time.into(),
             parent: parent.into(),
-            children: RefCell::default(),
+            children: Lazy::default(),
             timers: RefCell::default(),
             members: RefCell::default(),
             lowest_number: Cell::new(0),
             held: Parked::default(),
+            past_steps: Lazy::default(),
         })
     }
 
@@ -83,6 +90,13 @@ impl ClockState {
 
     pub fn parent(&self) -> Option<Rc<Self>> {
         self.parent.borrow().clone()
+    }
+
+    /// The clocks right under it.
+    pub fn for_each_child(&self, visit: impl FnMut(Clock)) {
+        if let Some(children) = self.children.if_made() {
+            children.borrow().values().copied().for_each(visit);
+        }
     }
 
     /// This clock, and then those that it is under.
@@ -127,6 +141,7 @@ impl ClockState {
     pub(in crate::core) fn set_time(&self, time: LocalTime) {
         let (now, timers) = (time.last_step().0, &mut *self.timers.borrow_mut());
         self.time.replace(time);
+        self.forget_steps_before(u64::MAX);
         self.view.set(now);
         self.update_stop(0);
         timers.0.rewind(now.ticks);
@@ -168,6 +183,31 @@ impl ClockState {
             sleep::fire(&self.core, due, unit);
             due.clear();
         }
+    }
+
+    /// Remembers its step in this tick, which is the latest, and forgets those before the `oldest`.
+    pub(super) fn remember_step(&self, tick: u64, oldest: u64) {
+        self.forget_steps_before(oldest);
+        let steps = &mut *self.past_steps.borrow_mut();
+        if steps.back().is_none_or(|last| last.0 != tick) {
+            steps.push_back((tick, self.time().last_step()));
+            steps.note_use();
+        }
+    }
+
+    #[inline]
+    fn forget_steps_before(&self, oldest: u64) {
+        if let Some(steps) = self.past_steps.if_made() {
+            while (steps.borrow_mut().front()).is_some_and(|first| first.0 < oldest) {
+                steps.borrow_mut().pop_front();
+            }
+        }
+    }
+
+    /// Its step in a tick that it [remembers](Self::remember_step).
+    pub(super) fn step_in(&self, tick: u64) -> Option<Step> {
+        let steps = self.past_steps.if_made()?.borrow();
+        Some(steps[steps.binary_search_by_key(&tick, |step| step.0).ok()?].1)
     }
 
     /// Sets a timer for a time that is still ahead, and gives its place.
@@ -222,7 +262,11 @@ impl ClockState {
         self.lowest_number.set(lowest);
     }
 
-    pub(super) fn trim(&self, trim: &mut Trim) {
+    pub(super) fn trim(&self, trim: &mut Trim, postponed_since: u64) {
+        self.forget_steps_before(postponed_since);
+        if let Some(steps) = self.past_steps.if_made() {
+            steps.borrow_mut().trim(trim);
+        }
         let timers = &mut *self.timers.borrow_mut();
         timers.0.trim(trim);
         timers.1.trim(trim);

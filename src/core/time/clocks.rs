@@ -88,9 +88,18 @@ impl Clocks {
         all
     }
 
+    /// How many [`for_each`](Self::for_each) visits.
+    pub(super) fn len(&self) -> usize {
+        self.order.borrow().len()
+    }
+
+    #[inline]
+    pub(super) fn for_each(&self, mut visit: impl FnMut(&ClockState)) {
+        self.order.borrow().iter().for_each(|clock| visit(clock));
+    }
+
     fn add_children(&self, clock: &ClockState, list: &mut ClockList) {
-        let children = clock.children.borrow();
-        list.extend(children.values().filter_map(|&child| self.find(child)));
+        clock.for_each_child(|child| list.extend(self.find(child)));
     }
 
     /// The clock and those under it, each after its parent.
@@ -177,10 +186,8 @@ impl Clocks {
         }
     }
 
-    pub(in crate::core) fn trim(&self, trim: &mut Trim) {
+    pub(in crate::core) fn trim(&self, trim: &mut Trim, postponed_since: u64) {
         self.due.borrow_mut().trim(trim);
-        for clock in &*self.order.borrow() {
-            clock.trim(trim);
-        }
+        self.for_each(|clock| clock.trim(trim, postponed_since));
     }
 }

@@ -3,6 +3,7 @@
 mod clock;
 mod clocks;
 pub(crate) mod pace;
+pub(crate) mod postponed;
 
 pub(crate) use clock::ClockState;
 pub(crate) use clocks::Clocks;

@@ -8,6 +8,7 @@
 
 use std::cell::Ref;
 
+use super::postponed;
 use crate::core::task::{Flags, Record, Stage, TaskRef, family};
 use crate::core::wait::{note, pooled, sleep};
 use crate::extensions;
@@ -20,7 +21,7 @@ pub(crate) fn own_time(task: &Record) -> Option<Ref<'_, LocalTime>> {
     Ref::filter_map(task.extra()?.time.borrow(), Option::as_ref).ok()
 }
 
-/// What `Ctx::now` and `Ctx::dt` give.
+/// What `Ctx::now` gives, and the task's share of this tick.
 #[inline]
 pub(crate) fn now_and_dt(task: &Record) -> (Moment, u64) {
     let (now, dt) = task.clock().time().last_step();
@@ -98,6 +99,9 @@ pub(in crate::core) fn set_own_time(task: &Record, time: LocalTime) {
 
 /// The task's time, as a line that starts now. A change to that does not reach back.
 fn time_from_now(task: &Record) -> LocalTime {
+    if task.stage() != Stage::Waiting && task.is_live() {
+        postponed::pin(task, postponed::start_of_dt(task));
+    }
     let (now, dt) = task.clock().time().last_step();
     let mut time = own_time(task).map_or(LocalTime::new(now, dt), |own| *own);
     time.restart(now, dt);

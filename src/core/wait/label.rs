@@ -1,10 +1,9 @@
 //! Lets a future that uses standard wakers show in the snapshots of the task that awaits it.
 
 use super::note::{self, Measure};
-use super::{NoteData, NoteId, NoteState};
+use super::{NoteData, NoteId, NoteState, Source};
 use crate::core::Core;
 use crate::core::inbox::active::{with_active, with_innermost};
-use crate::time::NEVER;
 use crate::values::{Site, WaitKind};
 
 /// A part of a future that works under any executor, and may be sent to another thread. So it holds no
@@ -30,7 +29,7 @@ struct Holder {
 impl WaitLabel {
     /// Call this when the future has been polled, and is pending.
     #[inline(never)]
-    pub fn set(&mut self, kind: WaitKind, site: Site) {
+    pub fn set(&mut self, kind: WaitKind, site: Site, source: Source) {
         with_innermost(|core| {
             let Some(task) = core.current.get() else {
                 return self.clear();
@@ -42,15 +41,22 @@ impl WaitLabel {
             };
             if holder != self.task {
                 self.clear();
-                let note = NoteData::new(NoteState::Label, Some(kind), site, Measure::Ticks, NEVER);
+                let note =
+                    NoteData::new(NoteState::Label, Some(kind), site, Measure::Ticks, source.0);
                 (self.task, self.note) = (holder, note::add(&task, note).0);
             }
         });
     }
 
+    /// Whether a task has polled the future, and found it pending.
+    #[inline]
+    pub fn is_set(&self) -> bool {
+        self.task.number != 0
+    }
+
     #[inline]
     pub fn clear(&mut self) {
-        if self.task.number != 0 {
+        if self.is_set() {
             self.clear_in_active_scheduler();
         }
     }
@@ -64,7 +70,7 @@ impl WaitLabel {
     /// Clears it, and does so between passes too if its task belongs to `core`.
     #[inline]
     pub fn clear_in(&mut self, core: &Core) {
-        if self.task.number != 0 && self.task.scheduler == core.inbox.scheduler() {
+        if self.is_set() && self.task.scheduler == core.inbox.scheduler() {
             self.remove_from(core);
         }
         self.clear();

@@ -11,9 +11,13 @@
 //! | at a point in time | a [`Deadline`] |
 //! | when something is true that must be checked in each tick | a [`Ticker`] |
 //! | when a standard waker is called | a [`WaitLabel`], which only makes it show in snapshots |
+//!
+//! If it can end without suspending, however often it is made, poll it through [`first_poll`].
 
+mod at_once;
 mod carry;
 mod deadline;
+mod gone;
 mod label;
 pub(crate) mod note;
 pub(super) mod pooled;
@@ -21,8 +25,10 @@ pub(super) mod skip;
 pub(crate) mod sleep;
 mod ticker;
 
+pub(crate) use at_once::{MAX_AT_ONCE, first_poll};
 pub(crate) use carry::Carry;
 pub(crate) use deadline::{Deadline, DeadlineState, wakes_own_task};
+pub(crate) use gone::{Gone, Source};
 pub(crate) use label::WaitLabel;
 pub(crate) use note::{Note, NoteData, NoteId, NoteState, Notes};
 pub(super) use pooled::PooledNotes;

@@ -24,7 +24,8 @@ pub(crate) enum NoteState {
     Skipped,
     /// It has done its waking, and its wait has yet to be polled.
     Fired,
-    /// It has no deadline, and only makes a wait show in snapshots. It goes when its task does.
+    /// It only makes a wait show in snapshots, and has the wait's `Source` in place of a deadline. It goes
+    /// when its task does.
     Label,
     /// It has no deadline, and stands for a closure of `each_tick`, which keeps its place in `at`.
     Closure,

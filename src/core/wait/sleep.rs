@@ -7,7 +7,7 @@ use super::pooled::{self, POOLED_TIMER};
 use super::{NoteState, note, skip};
 use crate::core::Core;
 use crate::core::task::{Flags, Record, Stage, TaskRef, end};
-use crate::core::time::{ClockState, pace};
+use crate::core::time::{ClockState, pace, postponed};
 use crate::store::NONE;
 use crate::time::{Moment, NEVER, Unit};
 
@@ -77,6 +77,7 @@ fn take_off_list(task: &TaskRef) {
         stage => debug_assert_eq!(stage, Stage::Held),
     }
     task.set_waiting();
+    postponed::pin(task, None);
 }
 
 /// Puts to sleep a task whose resume has ended in a wait, and which has just been made `Waiting`. Gives

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::convert::{saved_call, saved_failure, saved_target};
+use super::convert::{saved_call, saved_ended, saved_failure, saved_target};
 use crate::core::inbox::{early, mail};
 use crate::core::rewind::{self, Readiness};
 use crate::core::task::{Flags, Record, family};
-use crate::core::time::{ClockState, pace};
-use crate::core::wait::NoteState;
-use crate::core::{Core, Deadline, TaskRef, Ticker, control, deferred, failures, readings};
+use crate::core::time::{ClockState, pace, postponed};
+use crate::core::wait::{NoteState, sleep};
+use crate::core::{Core, Deadline, TaskRef, Ticker, control, failures, readings, undos};
 use crate::effects::timer::Timer;
 use crate::effects::{EffectGuard, EventKind};
 use crate::image::*;
@@ -31,10 +31,16 @@ pub(in crate::save) fn capture(core: &Rc<Core>) -> Result<Image, Blocker> {
     mail::admit_spawns_for(core, TargetKind::Clock(Clock::MAIN));
     let (beginning, ending) = queued_effects(core);
     let (counts, mut calls) = (rewind::counts(core), Vec::new());
-    let tasks = capture_tasks(core, counts.resumes, &beginning)?;
+    let mut additions = Additions {
+        queued_spawns: u32::try_from(counts.admitted_early).unwrap_or(u32::MAX),
+        ..Additions::default()
+    };
+    let tasks = capture_tasks(core, counts.resumes, &beginning, &mut additions)?;
     let next_task = (core.inbox()).look_at_mail(|mail| calls.extend(saved_call(core, mail)));
-    let undos = deferred::map_undos(core, |undo| {
-        saved_undo(undo).ok_or_else(|| Blocker::Undo(undo.identity().clone()))
+    let mut undos = Vec::new();
+    undos::for_each(core, |job, ended| {
+        undos.push(saved_undo(job).ok_or_else(|| Blocker::Undo(job.maker.clone())));
+        additions.dropped_with.push(ended.map(saved_ended));
     });
     let failures = failures::map_waiting(core, |failure| {
         saved_failure(Catalog::of(core).who(&failure.identity), failure)
@@ -59,6 +65,7 @@ pub(in crate::save) fn capture(core: &Rc<Core>) -> Result<Image, Blocker> {
         calls,
         undos: undos.into_iter().collect::<Result<_, _>>()?,
         failures,
+        additions,
     })
 }
 
@@ -74,7 +81,7 @@ fn queued_effects(core: &Core) -> (BTreeSet<u64>, Vec<(Target, Option<f32>)>) {
                     let scale = (stacks.get(event.target, event.number)).map(|it| it.scale);
                     ending.extend(saved_target(core, event.target).zip(scale));
                 }
-                EventKind::End { .. } => {}
+                EventKind::End { .. } | EventKind::Withdrawn => {}
             }
         }
     });
@@ -95,6 +102,7 @@ fn capture_tasks(
     core: &Core,
     resumes: u64,
     beginning: &BTreeSet<u64>,
+    additions: &mut Additions,
 ) -> Result<Vec<TaskImage>, Blocker> {
     let (scripts, timers) = (
         &core.extensions.scripts.bodies,
@@ -109,10 +117,17 @@ fn capture_tasks(
             resumes,
             beginning,
         };
-        match (scripts.get(task.slot()), timers.get(task.slot())) {
+        match (scripts.get(task.slot()), timers.table.get(task.slot())) {
             (Some(Some(script)), _) => script.capture(&capture, &mut images),
             (_, Some(timer)) => capture.timer(timer, &mut images),
             _ => return Err(Blocker::Task(core.tasks().identity(&task))),
+        }
+        if !sleep::is_in_line(&task) {
+            continue;
+        }
+        if let Some(start) = postponed::start_of_dt(&task) {
+            let missed = pace::now_and_dt(&task).0.nanos.saturating_sub(start);
+            additions.missed_time.push((task.number(), missed));
         }
         if let Some((since, turn)) = readings::postponement(&task) {
             postponed.push((Reverse(task.priority()), turn, since, images.len() - 1));

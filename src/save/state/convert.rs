@@ -1,8 +1,9 @@
 //! Small things as a save has them, and back.
 
 use crate::core::inbox::Mail;
+use crate::core::undos::EndedTask;
 use crate::core::{Action, Core};
-use crate::image::{Call, Control, FailureImage, Target, Who};
+use crate::image::{Call, Control, EndedImage, FailureImage, Target, Who};
 use crate::time::{Span, factor};
 use crate::values::{Clock, Failure, Identity, Message, Name, Owner, Site, TargetKind};
 
@@ -68,6 +69,22 @@ pub(super) fn saved_call(core: &Core, mail: &Mail) -> Option<Call> {
             before,
         },
     })
+}
+
+pub(super) fn saved_ended(ended: EndedTask) -> EndedImage {
+    EndedImage {
+        task: ended.id.number,
+        now: ended.now,
+        clock: ended.clock.number,
+    }
+}
+
+pub(in crate::save) fn ended_of(core: &Core, saved: EndedImage) -> EndedTask {
+    EndedTask {
+        id: core.task_id(saved.task),
+        now: saved.now,
+        clock: clock_id(core, saved.clock),
+    }
 }
 
 pub(in crate::save) fn identity_of(core: &Core, who: &Who, site: Site) -> Identity {

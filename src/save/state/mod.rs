@@ -9,6 +9,6 @@ mod load;
 mod restore;
 
 pub(super) use capture::{Blocker, Capture, birth_of, capture};
-pub(super) use convert::identity_of;
+pub(super) use convert::{ended_of, identity_of};
 pub(super) use load::{Revived, Stay, load};
 pub(super) use restore::Restore;

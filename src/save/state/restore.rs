@@ -8,7 +8,7 @@ use super::load::{Source, remove_clocks_but};
 use crate::core::inbox::early;
 use crate::core::rewind::{self, Counts, Readiness};
 use crate::core::task::{Flags, family};
-use crate::core::time::pace;
+use crate::core::time::{pace, postponed};
 use crate::core::wait::{DeadlineState, NoteState};
 use crate::core::{Core, Deadline, Options, TaskRef, Ticker, control};
 use crate::effects::{self, EffectGuard, EffectInfo, EventKind, Influence, timer};
@@ -42,6 +42,12 @@ pub(super) fn restore(core: &Rc<Core>, image: &Image, sources: Vec<Source>, site
     }
     restore_effects(core, image, &tasks, site);
     restore_tasks(core, counts.resumes, &tasks, site);
+    for &(number, missed) in &image.additions.missed_time {
+        if let Some(task) = core.find(core.task_id(number)) {
+            let now = pace::now_and_dt(&task).0.nanos;
+            postponed::pin(&task, Some(now.saturating_sub(missed)));
+        }
+    }
 }
 
 fn counts_of(image: &Image) -> Counts {
@@ -56,6 +62,7 @@ fn counts_of(image: &Image) -> Counts {
             Refusal::NextTick => image.tick + 1,
             Refusal::ThisTick => image.tick,
         },
+        admitted_early: image.additions.queued_spawns as usize,
         next_clock: image.last_clock + 1,
         last_ticket: image.last_ticket,
         jitter: image.jitter,
@@ -109,7 +116,7 @@ fn restore_effects(core: &Rc<Core>, image: &Image, tasks: &[(TaskRef, &TaskImage
             (&saved.birth.script, saved.open.get(1).map(|it| it.hold))
         {
             let effect = Some(restore_effect(core, effect, site));
-            core.extensions.effects.timers.borrow_mut()[task.slot()].effect = effect;
+            core.extensions.effects.timers.borrow_mut().table[task.slot()].effect = effect;
         } else if saved.open.iter().any(is_effect)
             && let Some(script) = &core.extensions.scripts.bodies.borrow()[task.slot()]
         {
@@ -183,7 +190,7 @@ fn restore_timer_wait(task: &TaskRef, saved: &TaskImage, site: Site) {
     if let Hold::Deadline(saved) = saved.open[0].hold {
         let mut deadline = Deadline::endless(task.clone(), Some(WaitKind::Wait), site);
         Restore(task).deadline(&mut deadline, saved);
-        task.core().extensions.effects.timers.borrow_mut()[task.slot()].deadline = Some(deadline);
+        timer::set_wait(task, deadline);
     }
 }
 
@@ -206,6 +213,7 @@ fn restore_extras(task: &TaskRef, saved: &TaskImage, has_effects: bool) {
         });
         tasks.change_details(task, |details| details.progress = progress);
     }
+    postponed::pin(task, None);
     if extras.is_queued {
         early::restore_unconfirmed(task);
     }

@@ -27,6 +27,29 @@ pub enum Allowed {
     OrderOfForeignWakes,
     /// Skipping is turned off before a skipped wait has been polled. That may cost an empty resume.
     SkipTakenBack,
+    /// Speeds multiply to more than a million, or a tick to more than ten years. The release has no limits.
+    ExtremeTime,
+    /// An undo spawns a task and names no clock. If its own task has ended, the release takes the main one.
+    UndoSpawns,
+    /// A second lasting effect may stop timers. The release lets those stop each other's for ever.
+    RingOfEffects,
+    /// A task or a clock gets an effect that lasts for ever. The release keeps its timer after that ends.
+    EndlessTimer,
+    /// More than `max_tasks` spawns may be queued. The release queues them all.
+    FullQueue,
+}
+
+/// Begins an event that has a reading which the release takes differently, and that no program acts on:
+/// `dt` after a pass that postponed tasks.
+pub const NEW_READING: &str = "  reads ";
+
+/// The events as they are held against the release's.
+pub fn without_new_readings(events: &[String]) -> Vec<String> {
+    let blur = |event: &String| match event.starts_with(NEW_READING) {
+        true => NEW_READING.to_owned(),
+        false => event.clone(),
+    };
+    events.iter().map(blur).collect()
 }
 
 pub fn meet(allowed: Allowed) {

@@ -108,14 +108,15 @@ pub fn compare(program: &Program) -> Result<Agreement, Problem> {
     let (theirs, saves) = record("the release", || release::interpreter::run_saving(program))?;
     let allowed = theirs.allowed.into_iter().chain(ours.allowed).min();
     let end = allowed.map_or(usize::MAX, |(events, _)| events);
-    let [expected, found] = [&theirs, &ours].map(|it| &it.events[..end.min(it.events.len())]);
+    let events = [&theirs, &ours].map(|it| allowed::without_new_readings(&it.events));
+    let [expected, found] = events.each_ref().map(|it| &it[..end.min(it.len())]);
     same(
         "the release (-) and the working tree (+) differ",
         expected,
         found,
     )?;
     // If the two have parted, the release's saves are those of another game.
-    if program.is_saveable() && theirs.events == ours.events {
+    if program.is_saveable() && events[0] == events[1] {
         rollback::check(program, &ours, Some(&saves))?;
     }
     Ok(Agreement {

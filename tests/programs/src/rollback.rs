@@ -5,6 +5,7 @@ use std::ops::Range;
 use cotick::save::Save;
 use fastrand::Rng;
 
+use crate::allowed::without_new_readings;
 use crate::program::Program;
 use crate::trace::{self, Problem, Trace, record, same};
 use crate::tree::interpreter::{Game, Saved};
@@ -30,7 +31,11 @@ pub fn check(
         Some(_) => "with the release's saves, it",
     };
     let differ = |how: &str, expected: &[String], found: &[String]| {
-        same(&format!("{what} differs (+) {how}"), expected, found)
+        let [expected, found] = [expected, found].map(|events| match foreign {
+            None => events.to_vec(),
+            Some(_) => without_new_readings(events),
+        });
+        same(&format!("{what} differs (+) {how}"), &expected, &found)
     };
     let play = || {
         let game = Game::new(program);

@@ -244,16 +244,88 @@ fn a_hit_stop_stands_still_under_a_pause_menu() {
 }
 
 #[test]
-fn two_effects_that_stop_each_others_timers_last_until_one_is_cancelled() {
+fn the_effect_that_would_close_a_ring_is_dropped_and_its_timer_fails() {
+    for size in 2..6 {
+        let mut rig = rig!(on_failure(|it: &Failure| log(it
+            .message()
+            .contains("never end"))));
+        let clocks = Vec::from_iter((0..size).map(|_| rig.add_clock()));
+        // Each is timed under the clock that the one before it stops.
+        let timers = Vec::from_iter((0..size).map(|at| {
+            let timed_on = rig.add_clock_under(clocks[at]);
+            rig.freeze(clocks[(at + 1) % size]).lasting(2, timed_on)
+        }));
+        rig.play(1, "1:true");
+        assert!(
+            timers
+                .iter()
+                .enumerate()
+                .all(|(at, &it)| rig.is_live(it) == (at < size - 1))
+        );
+        rig.run(2 * size);
+        assert_eq!(rig.inspect().tasks.len(), 0);
+        assert!(!clocks.iter().any(|&clock| rig.is_paused(clock)));
+    }
+}
+
+#[test]
+fn a_scale_by_zero_is_in_a_ring_only_if_the_next_timer_counts_time() {
+    for (span, failed) in [(Span::from(ms(200)), 1), (Span::from(2), 0)] {
+        let mut rig = rig!();
+        let [a, b] = [(); 2].map(|()| rig.add_clock());
+        rig.freeze(b).lasting(span, a);
+        rig.tick();
+        rig.scale(a, 0.0).lasting(2, b);
+        assert_eq!(rig.tick().failed, failed, "{span:?}");
+        assert_eq!(rig.run(8)[7].live, 0);
+    }
+}
+
+#[test]
+fn a_ring_may_go_through_an_effect_on_a_timer() {
     let mut rig = rig!();
-    let [a, b] = ["A", "B"].map(|name| {
-        let clock = rig.add_clock();
-        rig.task(name).clock(clock).spawn(once(name));
-        clock
-    });
-    let first = rig.freeze(a).lasting(2, b);
-    rig.freeze(b).lasting(2, a);
-    rig.play(10, "");
+    let [a, b] = [(); 2].map(|()| rig.add_clock());
+    let first = rig.freeze(a).lasting(5, b);
+    rig.tick();
+    rig.freeze(first).lasting(2, a);
+    assert_eq!(rig.tick().failed, 1);
+    assert_eq!(rig.run(8)[7].live, 0);
+}
+
+#[test]
+fn an_effect_whose_timer_has_ended_is_in_no_ring() {
+    let mut rig = rig!();
+    let [a, b] = [(); 2].map(|()| rig.add_clock());
+    let first = rig.freeze(a).lasting(50, b);
+    rig.tick();
     rig.cancel(first);
-    rig.play(3, "11:A 13:B");
+    rig.freeze(b).lasting(2, a);
+    assert_eq!(rig.figures(2, |report| report.failed), [0, 0]);
+    assert!(rig.is_paused(b));
+}
+
+#[test]
+fn an_endless_timer_is_cancelled_within_300_ticks_of_its_targets_end() {
+    let mut rig = rig!();
+    let (task, clock) = (rig.spawn(sleeper("A")).id(), rig.add_clock());
+    let targets = [Target::from(task), clock.into(), ENEMY.into()];
+    let timers = targets.map(|it| rig.scale(it, 0.5).lasting(Duration::MAX, Clock::MAIN));
+    let finite = rig.scale(task, 0.5).lasting(5_000, Clock::MAIN);
+    rig.run(600);
+    assert_eq!(timers.map(|it| rig.is_live(it)), [true; 3]);
+    rig.cancel(task);
+    rig.remove_clock(clock);
+    rig.run(300);
+    // An owner never ends, as it may get new tasks.
+    assert_eq!(timers.map(|it| rig.is_live(it)), [false, false, true]);
+    assert!(rig.is_live(finite));
+}
+
+#[test]
+fn an_effect_that_ends_before_it_begins_leaves_nothing_behind() {
+    let rig = rig!();
+    let (remote, _kept) = (rig.remote(), rig.freeze(ENEMY));
+    assert_flat(3_000, 1_000, &mut || {
+        drop([remote.freeze(ENEMY), remote.scale(ENEMY, 0.5)])
+    });
 }

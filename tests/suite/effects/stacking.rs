@@ -196,17 +196,22 @@ fn zero_times_infinity_is_zero() {
 }
 
 #[test]
-fn an_infinite_factor_ends_every_finite_wait() {
+fn scales_come_to_at_most_a_million_and_leave_the_clock_whole() {
     for target in [Target::from(ENEMY), Clock::MAIN.into()] {
-        let mut rig = rig!();
-        for (length, name) in [(secs(1e6), "finite"), (Duration::MAX, "endless")] {
-            rig.task(name).owner(ENEMY).spawn(after(length, name));
+        for factors in [&[f32::INFINITY][..], &[2.0; 45]] {
+            let mut rig = rig!();
+            rig.task("A")
+                .owner(ENEMY)
+                .spawn(after(secs(100_000.5), "A"));
+            rig.tick();
+            let scales = Vec::from_iter(factors.iter().map(|&it| rig.scale(target, it)));
+            rig.tick();
+            assert_eq!(rig.speed_of(target), 1e6);
+            drop(scales);
+            rig.spawn(after(ms(200), "B"));
+            rig.play(3, "5:B");
+            assert_eq!(rig.inspect().tasks.len(), 1);
         }
-        rig.tick();
-        let _scale = rig.scale(target, f32::INFINITY);
-        rig.tick_by(Duration::ZERO);
-        assert_eq!(rig.speed_of(target), f32::MAX);
-        rig.play(3, "3:finite");
     }
 }
 

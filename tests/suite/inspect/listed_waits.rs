@@ -130,3 +130,25 @@ fn a_skipped_wait_is_not_listed_once_its_task_has_gone_on() {
         }
     }
 }
+
+#[test]
+fn a_wait_says_when_its_signal_or_watch_is_gone() {
+    let mut rig = rig!();
+    let (signal, watch) = (Signal::<()>::new(), Watch::new(0));
+    let waits = cotick::join(signal.once(), watch.until(|&value| value > 0));
+    rig.spawn(async |_| _ = waits.await);
+    rig.tick();
+    let gone = |rig: &Rig| Vec::from_iter(rig.inspect().tasks[0].waits.iter().map(|it| it.is_gone));
+    let clones = (signal.clone(), watch.clone());
+    drop((signal, watch));
+    assert_eq!(gone(&rig), [false, false]);
+    drop(clones.0);
+    assert_eq!(gone(&rig), [true, false]);
+    elsewhere(move || drop(clones.1));
+    assert_eq!(gone(&rig), [true, true]);
+    let text = rig.inspect().to_string();
+    assert!(
+        text.contains("the signal is gone") && text.contains("the watch is gone"),
+        "{text}"
+    );
+}

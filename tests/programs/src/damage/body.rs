@@ -56,7 +56,15 @@ impl Field {
         }
     }
 
-    pub fn to_bytes(&self) -> Vec<u8> {
+    /// A whole body, as far as this format goes.
+    pub fn to_body(&self, format: u8) -> Vec<u8> {
+        match format {
+            1 => self.parts[0].to_bytes(),
+            _ => self.to_bytes(),
+        }
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.write(&mut bytes);
         bytes

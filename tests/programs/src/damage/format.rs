@@ -1,4 +1,4 @@
-//! The grammar of a body in format 1.
+//! The grammar of a body.
 
 use Shape::{All, Byte, Bytes, F32, F64, List, Nested, Number, OneOf};
 
@@ -32,7 +32,16 @@ const TARGET: Shape = OneOf(&[Number, Number, Number]);
 const TIME: Shape = All(&[Number, Number, Number, F32, FLAG]);
 const WHO: Shape = All(&[Number, Bytes, maybe!(Number), maybe!(Bytes)]);
 
-pub const BODY: Shape = All(&[
+/// A body of format 1 is the first part alone.
+pub const BODY: Shape = All(&[FORMAT_1, ADDITIONS]);
+
+const ADDITIONS: Shape = All(&[
+    Number,
+    List(&All(&[Number, Number])),
+    List(&maybe!(All(&[Number, Number, Number]))),
+]);
+
+const FORMAT_1: Shape = All(&[
     All(&[Number, Number, Number, OneOf(&[NIL; 3])]),
     All(&[Number, Number, Number, Number]),
     List(&All(&[UNIT, Number, Number])),

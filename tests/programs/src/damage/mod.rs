@@ -6,7 +6,7 @@
 //! |---|---|
 //! | 0 | which saveable program to play; with 255, the rest is the body itself |
 //! | 1 | which of its saves to start from |
-//! | 2 | the scheduler to load into: a new one, one with a live scene, or a later version; and its budget |
+//! | 2 | the scheduler to load into: a new one, one with a live scene, or a later version; its budget; and the format |
 //! | 3 | after which of the host's calls it saves and loads again |
 //! | 4 to 39 | the calls that the host makes after the load |
 //! | the rest | edits, of four bytes each |
@@ -31,7 +31,8 @@ use body::Field;
 pub const CHOICES: usize = 40;
 pub const MAX_EDITS: usize = 16;
 
-const HEAD: &[u8] = b"cotick\x01\x00";
+const MAGIC: &[u8] = b"cotick";
+const NEWEST_FORMAT: u8 = 2;
 const SCENES: usize = 32;
 const CALLS: u32 = 8;
 
@@ -59,7 +60,8 @@ fn with_saves(program: Program) -> Scene {
         .1;
     // With a wrong envelope or grammar, every input would be refused, and nothing would be found.
     for Saved { save, .. } in &saves {
-        assert_eq!(sealed(&fields(save).to_bytes()), save.to_bytes());
+        let body = fields(save).to_body(NEWEST_FORMAT);
+        assert_eq!(sealed(NEWEST_FORMAT, &body), save.to_bytes());
     }
     (program, saves)
 }
@@ -79,13 +81,14 @@ pub fn check(input: &[u8]) -> Result<(), Problem> {
         .iter()
         .take(MAX_EDITS)
         .for_each(|&edit| fields.edit(edit));
+    let format = NEWEST_FORMAT - destination / 128;
     let body = if *scene == 255 {
         rest.to_vec()
     } else {
-        fields.to_bytes()
+        fields.to_body(format)
     };
     let mut damaged = real.clone();
-    match Save::from_bytes(&sealed(&body)) {
+    match Save::from_bytes(&sealed(format, &body)) {
         Ok(save) => damaged.save = save,
         Err(error) => {
             assert_eq!(error, LoadError::Damaged);
@@ -145,11 +148,11 @@ fn show(what: &str, save: &Save) {
 
 fn fields(save: &Save) -> Field {
     let bytes = save.to_bytes();
-    Field::of_body(&bytes[HEAD.len()..bytes.len() - size_of::<u64>()])
+    Field::of_body(&bytes[MAGIC.len() + size_of::<u16>()..bytes.len() - size_of::<u64>()])
 }
 
-fn sealed(body: &[u8]) -> Vec<u8> {
-    let mut bytes = [HEAD, body].concat();
+fn sealed(format: u8, body: &[u8]) -> Vec<u8> {
+    let mut bytes = [MAGIC, &[format, 0], body].concat();
     bytes.extend(XxHash64::oneshot(0, &bytes).to_le_bytes());
     bytes
 }

@@ -1,6 +1,6 @@
 //! The calls that take the `Scheduler` itself: passes, clearing, saving and loading.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
@@ -188,7 +188,11 @@ fn pass(
     let home = home(index);
     let report = home.with_scheduler(|scheduler| {
         let was_cut_short = home.ledger.was_cut_short.replace(true);
+        let postponed = Cell::new(true);
+        let _remember = on_drop(|| memory(|it| it.has_postponed[index] = postponed.get()));
         let report = Frame::for_pass(|world| run(scheduler, world));
+        postponed.set(report.postponed != 0);
+        memory(|memory| memory.queued_spawns[index] = 0);
         home.ledger.was_cut_short.set(was_cut_short);
         report
     });

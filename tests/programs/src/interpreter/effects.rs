@@ -9,9 +9,10 @@ use super::calls::routed;
 use super::convert::span;
 use super::cotick::{Clock, Owner, Target, TaskId, TimeEffect};
 use super::scripts::is_saveable;
-use super::spawn::{enlist, has_room_for_saved_task};
+use super::spawn::{allow_for_spawn, enlist, has_room_for_saved_task};
 use super::stage::{Caller, Home, clock, count, home, stage};
 use super::traps::on_drop;
+use crate::allowed::{self, Allowed};
 use crate::program::{Aim, Effect, Length, Route};
 
 /// An effect, and what is known of it.
@@ -104,13 +105,15 @@ pub fn lasting(caller: Caller, effect: Effect, length: Length, clock: Clock) {
         span(length),
         known.effect.take().expect("it is new"),
     );
+    let takes_time = span.as_duration().is_some_and(|it| !it.is_zero());
+    allow_for_spawn(caller, Route::Remote, true);
+    allow_for_timer(&home(caller.home), effect.aim, &known, length);
     let timer = enlist(|_| made.lasting(span, clock));
     known.timer.set(Some(timer));
     // A look admits the timer, and most should stay queued.
     if !count().is_multiple_of(4) || !cx.is_live(timer) || stage().has_loaded.get() {
         return;
     }
-    let takes_time = span.as_duration().is_some_and(|it| !it.is_zero());
     let stops = known.scale.is_none_or(|factor| factor == 0.0 && takes_time);
     let is_on_own_clock = home(caller.home)
         .ledger
@@ -126,6 +129,25 @@ pub fn lasting(caller: Caller, effect: Effect, length: Length, clock: Clock) {
         }
     };
     assert!(is_right, "a timer has the wrong time left");
+}
+
+/// Ends the comparison if the release may treat the timer of this effect differently.
+fn allow_for_timer(home: &Home, aim: Aim, new: &Known, length: Length) {
+    if matches!(aim, Aim::Owner(_)) {
+        return;
+    }
+    if matches!(length, Length::Time(time) if time.as_nanos() >= u64::MAX.into()) {
+        allowed::meet(Allowed::EndlessTimer);
+    }
+    let is_new_target = |it: &Rc<Known>| it.timer.get().map(Target::from) == Some(new.target);
+    let covers_timers =
+        matches!(aim, Aim::Clock(_)) || home.ledger.effects.borrow().iter().any(is_new_target);
+    if covers_timers
+        && new.scale.is_none_or(|factor| factor == 0.0)
+        && home.ledger.has_stopped_timers.replace(true)
+    {
+        allowed::meet(Allowed::RingOfEffects);
+    }
 }
 
 /// Gives what ends the effect when it is dropped.

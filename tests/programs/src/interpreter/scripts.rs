@@ -12,7 +12,7 @@ use super::calls::routed;
 use super::convert::backoff;
 use super::cotick::save::Script;
 use super::cotick::{Clock, Owner, Priority, SchedulerBuilder, Span, TaskId};
-use super::spawn::{configured, enlist, has_room_for_saved_task, name};
+use super::spawn::{allow_for_spawn, configured, enlist, has_room_for_saved_task, name};
 use super::stage::{self, Caller, Frame, Mode, World, clock, count, home, memory};
 use crate::program::{Label, Length, Node, Recipe, Route, ScriptAct};
 use crate::trace::note;
@@ -65,6 +65,7 @@ pub fn start(caller: Caller, label: Label, recipe: Recipe) {
         return;
     }
     let parent = recipe.parent.and_then(|who| caller.task(who));
+    allow_for_spawn(caller, recipe.route, recipe.clock.is_some());
     enlist(|place| {
         let argument = (label.number, place as u16);
         if stage::stage().mode != Mode::ScriptsAsTasks {
@@ -230,7 +231,7 @@ pub async fn get(actor: &Actor) -> u64 {
         );
         let gold = Loot::Gold(
             gold,
-            cx.dt().as_secs_f32(),
+            actor.caller.dt().as_secs_f32(),
             cx.is_skipping().then_some(None),
         );
         Loot::Chest {

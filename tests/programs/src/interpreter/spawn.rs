@@ -9,6 +9,7 @@ use super::convert;
 use super::cotick::{Outcome, Owner, Progress, Status, Task, TaskError, TaskId};
 use super::stage::{Caller, Ctx, clock, home, memory, stage, work};
 use super::traps::{Probe, Wide, on_drop};
+use crate::allowed::{self, Allowed};
 use crate::program::{Block, HandleCall, Recipe, Returns, Route, Setting, Who};
 use crate::trace::note;
 
@@ -41,6 +42,22 @@ pub(super) use configured;
 
 pub fn has_room_for_saved_task() -> bool {
     memory(|memory| memory.tasks.len()) < MOST_SAVED_TASKS
+}
+
+/// Ends the comparison if the release may treat the spawn that follows differently.
+pub fn allow_for_spawn(caller: Caller, route: Route, names_clock: bool) {
+    let has_clocks = home(caller.home).ledger.clocks().len() > 1;
+    if stage().undo_depth.get() > 0 && has_clocks && !names_clock {
+        allowed::meet(Allowed::UndoSpawns);
+    }
+    let queued = memory(|memory| {
+        memory.queued_spawns[caller.home] += u32::from(route == Route::Remote);
+        memory.queued_spawns[caller.home]
+    });
+    let is_exceeded = |it: &Setting| matches!(*it, Setting::MaxTasks(most) if queued > most);
+    if stage().program.settings.iter().any(is_exceeded) {
+        allowed::meet(Allowed::FullQueue);
+    }
 }
 
 /// Lists a new task in the game's memory. `spawn` gets its place there.
@@ -79,6 +96,7 @@ fn spawn_returning<O: Returned>(caller: Caller, recipe: Recipe, body: Block) {
         recipe.parent.and_then(|who| caller.task(who)),
     );
     let is_bare = (recipe.priority, recipe.owner, recipe.clock, parent) == (None, None, None, None);
+    allow_for_spawn(caller, recipe.route, recipe.clock.is_some());
     enlist(|place| {
         let probe = Probe::new("task", place as u64);
         let (index, record) = home.ledger.add_record(recipe, parent, &probe);
@@ -142,7 +160,7 @@ fn watched<'a>(
             actor.path,
             cx.ticks(),
             cx.now(),
-            cx.dt()
+            actor.caller.dt()
         );
         if std::mem::replace(&mut is_checked, true) {
             record.check_may_run(cx);

@@ -16,7 +16,9 @@ use super::foreign::Shelf;
 use super::scripts::Progress;
 use super::sync::Objects;
 use super::traps::{self, Traps};
+use crate::allowed::NEW_READING;
 use crate::program::{Aim, Block, CLOCKS, Call, Drive, Op, Program, Site, Who};
+use crate::trace::note;
 
 /// After so many ops, calls are left out and ordinary tasks stand still. So every program ends.
 pub const MOST_STEPS: u32 = 12_000;
@@ -67,6 +69,16 @@ impl Caller {
         home(self.home).cx()
     }
 
+    /// The running task's `dt`. If that may have time that it missed, it is traced, and this gives zero.
+    pub fn dt(self) -> Duration {
+        let dt = self.cx().dt();
+        if !memory(|memory| memory.has_postponed[self.home]) {
+            return dt;
+        }
+        note!("{NEW_READING}{dt:?}");
+        Duration::ZERO
+    }
+
     pub fn task(self, who: Who) -> Option<TaskId> {
         memory(|memory| {
             let count = memory.tasks.len();
@@ -101,6 +113,10 @@ pub struct Memory {
     pub clocks: [Clock; CLOCKS as usize],
     pub steps: u32,
     pub progress: Progress,
+    /// For each scheduler, whether its latest pass may have postponed tasks.
+    pub has_postponed: [bool; 2],
+    /// For each scheduler, at most how many spawns have been queued since its latest pass.
+    pub queued_spawns: [u32; 2],
     count: u64,
 }
 
@@ -158,6 +174,8 @@ pub struct Stage {
     pub stopwatch: Cell<Duration>,
     /// How many calls are on the stack.
     pub depth: Cell<u32>,
+    /// How many undos are on the stack.
+    pub undo_depth: Cell<u32>,
     /// The probe of the ordinary task that is being polled.
     pub running: Cell<Option<usize>>,
     pub traps: Traps,
@@ -190,6 +208,7 @@ impl Stage {
             has_loaded: Cell::default(),
             stopwatch: Cell::default(),
             depth: Cell::default(),
+            undo_depth: Cell::default(),
             running: Cell::default(),
             traps: Traps::default(),
             sync: Objects::new(),

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::calls;
 use super::cotick::Undo;
-use super::stage::{Caller, count, home};
-use super::traps::{Probe, without_abort};
+use super::stage::{Caller, count, home, stage};
+use super::traps::{Probe, on_drop, without_abort};
 use crate::program::Block;
 use crate::trace::note;
 
@@ -46,6 +46,8 @@ pub fn defer(caller: Caller, calls: Block) -> WatchedUndo {
             "a disarmed undo ran"
         );
         note!("undo {} runs", probe.value);
+        stage().undo_depth.update(|depth| depth + 1);
+        let _leave = on_drop(|| stage().undo_depth.update(|depth| depth - 1));
         without_abort(|| world.visit(|| calls::make_all(caller, &calls)));
     });
     WatchedUndo(Some(undo), promise)

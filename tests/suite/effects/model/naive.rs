@@ -220,21 +220,40 @@ impl Naive {
     fn change(&mut self, change: Change) {
         match change {
             Change::Begin(aim, factor, timer) => {
-                let can_end = |(span, clock): (Span, usize)| {
-                    let needs_time = span.as_duration().is_some_and(|time| !time.is_zero());
-                    let stops = factor.is_none_or(|factor| factor == 0.0 && needs_time);
-                    self.clocks[clock].own.is_live && !(stops && self.is_within(clock, aim))
-                };
                 self.effects.push(Effect {
                     aim,
                     factor,
                     timer,
-                    is_held: timer.is_none_or(can_end),
+                    is_held: timer.is_none_or(|(_, clock)| self.clocks[clock].own.is_live),
                     is_in_force: false,
                 });
+                let new = self.effects.len() - 1;
+                self.effects[new].is_held &= !self.closes_ring(new);
             }
             Change::End(effect) => self.effects[effect].is_held = false,
         }
+    }
+
+    fn stops_timer(&self, effect: usize, other: usize) -> bool {
+        let (Effect { aim, factor, .. }, other) = (&self.effects[effect], &self.effects[other]);
+        other.timer.is_some_and(|(span, clock)| {
+            let needs_time = span.as_duration().is_some_and(|time| !time.is_zero());
+            let stops = factor.is_none_or(|factor| factor == 0.0 && needs_time);
+            other.is_held && stops && self.is_within(clock, *aim)
+        })
+    }
+
+    fn closes_ring(&self, new: usize) -> bool {
+        let (mut held_up, mut left) = (Vec::new(), vec![new]);
+        while let Some(effect) = left.pop() {
+            for other in 0..self.effects.len() {
+                if self.stops_timer(effect, other) && !held_up.contains(&other) {
+                    held_up.push(other);
+                    left.push(other);
+                }
+            }
+        }
+        held_up.contains(&new)
     }
 
     fn tick(&mut self, dt: Duration) -> Vec<String> {

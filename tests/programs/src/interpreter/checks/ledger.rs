@@ -11,10 +11,14 @@ use super::super::stage::{Ctx, clock, stage};
 use super::super::traps::{Probe, on_drop};
 use super::super::{each_tick, effects, undos};
 use super::waits::Expected;
+use crate::allowed::{self, Allowed};
 use crate::program::{Limit, Recipe, Route, Setting};
 
 /// More speeds above 1 than this may multiply up to the end of time.
 const MOST_BOOSTS: u32 = 8;
+
+/// In seconds, rounded down.
+const TEN_YEARS: f64 = 3e8;
 
 /// What is known of an ordinary task. What it inherited is not.
 pub struct Record {
@@ -75,7 +79,11 @@ pub struct Ledger {
     pub was_cut_short: Cell<bool>,
     /// Whether an `unpause` has been made since the last pass, and so may yet undo a pause.
     pub may_unpause: Cell<bool>,
+    /// Whether there has been a lasting effect that may stop timers.
+    pub has_stopped_timers: Cell<bool>,
     boosts: Cell<u32>,
+    /// The logarithm of the product of all speeds above 1.
+    boost: Cell<f64>,
 }
 
 impl Ledger {
@@ -203,6 +211,9 @@ impl Ledger {
         let dt = dt.or(tick_length).unwrap_or(Duration::from_secs(1) / 60);
         self.elapsed.update(|elapsed| elapsed.saturating_add(dt));
         self.is_saturated.update(|was| was || dt.as_secs() > 1000);
+        if dt.as_secs_f64().log10() + self.boost.get() > TEN_YEARS.log10() {
+            allowed::meet(Allowed::ExtremeTime);
+        }
     }
 
     /// A speed or a factor is about to be used.
@@ -211,6 +222,10 @@ impl Ledger {
         self.boosts.update(|boosts| boosts + u32::from(speed > 1.0));
         self.is_saturated
             .update(|was| was || speed > 4.0 || self.boosts.get() > MOST_BOOSTS);
+        (self.boost).update(|boost| boost + f64::from(speed.max(1.0)).log10());
+        if self.boost.get() >= 6.0 {
+            allowed::meet(Allowed::ExtremeTime);
+        }
         speed
     }
 
