@@ -57,12 +57,28 @@ check_recipes() {
 
 # The library alone: the tests and benches may need a newer Rust.
 check_oldest() {
+    lowest_dependencies
     local version
     version=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
     [[ $version == *.*.* ]] || version+=.0
     need_rust "$version"
     cargo rustc --locked -p cotick --lib -- -D warnings
     cargo rustc --locked -p cotick --lib --all-features -- -D warnings
+}
+
+# Cargo can ask for these versions only in a project that has no other member and no dev-dependency.
+lowest_dependencies() {
+    mkdir "$scratch/lowest"
+    {
+        printf '%s\n' '[package]' 'name = "cotick"' 'edition = "2024"' '[workspace]' '[lib]' "path = \"$PWD/src/lib.rs\""
+        sed -n '/^\[features\]/,/^\[dev-dependencies\]/p' Cargo.toml
+    } >"$scratch/lowest/Cargo.toml"
+    (
+        cd "$scratch/lowest"
+        RUSTC_BOOTSTRAP=1 cargo -Z direct-minimal-versions generate-lockfile
+        cargo rustc --locked --profile check -- --cap-lints allow
+        cargo rustc --locked --profile check --all-features -- --cap-lints allow
+    )
 }
 
 check_examples() {

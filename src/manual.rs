@@ -16,11 +16,11 @@ macro_rules! links {
         links! {
             pages:
                 "engines#hot-reloading" "inspecting" "inspecting#where-the-time-goes" "pitfalls"
-                "pitfalls#a-failure-shows-twice" "pitfalls#a-paused-waiter-keeps-its-permit"
-                "pitfalls#errors-are-not-control-flow" "pitfalls#infinity-uses-up-a-clock"
-                "pitfalls#tokios-channels-stall-inside-its-runtime" "recipes"
+                "recipes" "recipes#choosing-what-to-do" "rules#a-tick-always-ends" "waits#rhythms"
+                "waits#behaviours-that-interrupt-each-other"
+                "waits#signals-watches-semaphores-channels-and-callbacks"
                 "recipes#a-scheduler-for-each-room" "recipes#collecting-many-results"
-                "recipes#easing" "recipes#events" "recipes#fixed-time-step" "recipes#frame-phases"
+                "recipes#easing" "recipes#events" "recipes#frame-phases"
                 "recipes#loading-on-a-thread" "recipes#loading-without-scripts" "recipes#pause-menu"
                 "recipes#sliced-path-finding" "recipes#spawning-from-code-that-has-only-the-world"
                 "rules#failures" "rules#glossary" "rules#who-runs-next" "save_format" "saving"

@@ -18,6 +18,8 @@ mod workloads;
 
 mod builds;
 mod chart;
+#[cfg(not(on_release))]
+mod choose;
 mod compare;
 mod frames;
 mod game;
@@ -55,6 +57,8 @@ A case is a runtime or a variant. Naming no row or no case selects all.
 fn tables() -> Vec<Table> {
     vec![
         compare::scenes(),
+        #[cfg(not(on_release))]
+        choose::table(),
         compare::debug(),
         compare::runtimes(),
         compare::mixed(),

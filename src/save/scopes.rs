@@ -59,8 +59,8 @@ impl<W: WorldType + ?Sized> Script<W> {
     /// round before.
     ///
     /// A round returns `()` to go on for ever, or a [`ControlFlow`], whose `Break` ends the loop with a
-    /// value. If a later build no longer fits the saved round,
-    /// that round starts again from its `state`; a change to `label` after an `@` forces this.
+    /// value. If a later build no longer fits the saved round, that round starts again from its `state`; a
+    /// change to `label` after an `@` forces this.
     #[track_caller]
     pub fn repeat<L, S, R, F>(
         &self,

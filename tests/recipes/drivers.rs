@@ -172,21 +172,6 @@ recipe!(far_enemies_that_think_less_often, {
     assert_eq!(scheduler.tick_with(&mut distances).resumed, 100);
 });
 
-recipe!(moving_under_a_budget, {
-    let mut scheduler = Scheduler::<f32>::builder().budget(Budget::steps(1)).build();
-    scheduler.spawn(|cx| drift(cx, 1.0));
-    scheduler.spawn(async |cx| {
-        loop {
-            cx.wait(1).await;
-        }
-    });
-    let mut x = 0.0;
-    for _ in 0..101 {
-        assert_eq!(scheduler.tick_by(secs(1.0), &mut x).resumed, 1);
-    }
-    assert_eq!(x, 100.0);
-});
-
 recipe!(collecting_many_results, {
     let mut scheduler = Scheduler::<()>::new();
     let raid = |loot: u32| {

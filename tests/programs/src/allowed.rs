@@ -37,6 +37,10 @@ pub enum Allowed {
     EndlessTimer,
     /// More than `max_tasks` spawns may be queued. The release queues them all.
     FullQueue,
+    /// A spawn names a parent while others are queued, near `max_tasks`. It may admit those, or not.
+    RefusedOnAdmission,
+    /// A waker from before a load is called. In the release it may wake a task that has the old one's id.
+    WakerOutlivesLoad,
 }
 
 /// Begins an event that has a reading which the release takes differently, and that no program acts on:

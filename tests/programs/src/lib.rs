@@ -115,8 +115,8 @@ pub fn compare(program: &Program) -> Result<Agreement, Problem> {
         expected,
         found,
     )?;
-    // If the two have parted, the release's saves are those of another game.
-    if program.is_saveable() && events[0] == events[1] {
+    // If the two may have parted, the release's saves are those of another game.
+    if program.is_saveable() && allowed.is_none() {
         rollback::check(program, &ours, Some(&saves))?;
     }
     Ok(Agreement {

@@ -119,7 +119,12 @@ pub fn make(caller: Caller, node: &Node) {
         Call::PollShelved(waking) => foreign::poll_oldest(waking),
         Call::DropShelved => drop(stage.shelf.take()),
         Call::ForgetShelved => stage.shelf.forget_oldest(),
-        Call::WakeParked => stage.shelf.wake_parked(),
+        Call::WakeParked => {
+            if stage.has_loaded.get() {
+                allowed::meet(Allowed::WakerOutlivesLoad);
+            }
+            stage.shelf.wake_parked();
+        }
         Call::Trap(trap) => stage.traps.set(trap, caller, node.block(0)),
         Call::Coroutine(resumes) => use_coroutine(resumes),
         Call::Work(time) => work(time),

@@ -106,7 +106,7 @@ pub fn lasting(caller: Caller, effect: Effect, length: Length, clock: Clock) {
         known.effect.take().expect("it is new"),
     );
     let takes_time = span.as_duration().is_some_and(|it| !it.is_zero());
-    allow_for_spawn(caller, Route::Remote, true);
+    allow_for_spawn(caller, Route::Remote, true, false);
     allow_for_timer(&home(caller.home), effect.aim, &known, length);
     let timer = enlist(|_| made.lasting(span, clock));
     known.timer.set(Some(timer));

@@ -65,7 +65,12 @@ pub fn start(caller: Caller, label: Label, recipe: Recipe) {
         return;
     }
     let parent = recipe.parent.and_then(|who| caller.task(who));
-    allow_for_spawn(caller, recipe.route, recipe.clock.is_some());
+    allow_for_spawn(
+        caller,
+        recipe.route,
+        recipe.clock.is_some(),
+        parent.is_some(),
+    );
     enlist(|place| {
         let argument = (label.number, place as u16);
         if stage::stage().mode != Mode::ScriptsAsTasks {

@@ -45,7 +45,7 @@ pub fn has_room_for_saved_task() -> bool {
 }
 
 /// Ends the comparison if the release may treat the spawn that follows differently.
-pub fn allow_for_spawn(caller: Caller, route: Route, names_clock: bool) {
+pub fn allow_for_spawn(caller: Caller, route: Route, names_clock: bool, names_parent: bool) {
     let has_clocks = home(caller.home).ledger.clocks().len() > 1;
     if stage().undo_depth.get() > 0 && has_clocks && !names_clock {
         allowed::meet(Allowed::UndoSpawns);
@@ -54,9 +54,15 @@ pub fn allow_for_spawn(caller: Caller, route: Route, names_clock: bool) {
         memory.queued_spawns[caller.home] += u32::from(route == Route::Remote);
         memory.queued_spawns[caller.home]
     });
-    let is_exceeded = |it: &Setting| matches!(*it, Setting::MaxTasks(most) if queued > most);
-    if stage().program.settings.iter().any(is_exceeded) {
-        allowed::meet(Allowed::FullQueue);
+    let spawned = memory(|memory| memory.tasks.len() as u32);
+    for setting in &stage().program.settings {
+        match *setting {
+            Setting::MaxTasks(most) if queued > most => allowed::meet(Allowed::FullQueue),
+            Setting::MaxTasks(most) if spawned > most && queued > 0 && names_parent => {
+                allowed::meet(Allowed::RefusedOnAdmission);
+            }
+            _ => {}
+        }
     }
 }
 
@@ -96,7 +102,12 @@ fn spawn_returning<O: Returned>(caller: Caller, recipe: Recipe, body: Block) {
         recipe.parent.and_then(|who| caller.task(who)),
     );
     let is_bare = (recipe.priority, recipe.owner, recipe.clock, parent) == (None, None, None, None);
-    allow_for_spawn(caller, recipe.route, recipe.clock.is_some());
+    allow_for_spawn(
+        caller,
+        recipe.route,
+        recipe.clock.is_some(),
+        parent.is_some(),
+    );
     enlist(|place| {
         let probe = Probe::new("task", place as u64);
         let (index, record) = home.ledger.add_record(recipe, parent, &probe);
