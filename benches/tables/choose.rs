@@ -108,7 +108,7 @@ pub fn table() -> Table {
         [&instructions[..], &times, &[times[0] / times[1]], &bytes].concat()
     };
     Table {
-        samples: 3,
+        samples: 15,
         ..Table::new("choose", header, 9, rows, cells)
     }
 }

@@ -3,16 +3,14 @@
 use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
 
 use super::calls::{self, Update};
-use super::groups::{ClosureChange, Finding, Place};
-use super::list::List;
+use super::groups::{ClosureChange, Finding, Group, Place};
+use super::list::{Closure, List};
 use crate::core::task::Flags;
 use crate::core::wait::note::{self, Measure};
 use crate::core::wait::{Note, NoteData, NoteId, NoteState, wakes_own_task};
 use crate::core::{TaskRef, WorldType, deferred};
-use crate::task::Ctx;
 use crate::values::{Site, WaitKind};
 
 /// Waits for a closure that finds a `T`.
@@ -30,14 +28,12 @@ struct Registration {
 
 impl<T: 'static> Finder<T> {
     /// Without a `kind`, snapshots do not list it.
-    #[track_caller]
-    pub fn start<W, F>(cx: &Ctx<W>, closure: F, kind: Option<WaitKind>, site: Site) -> Self
+    pub fn start<W, F>(task: TaskRef, closure: F, kind: Option<WaitKind>, site: Site) -> Self
     where
         W: WorldType + ?Sized,
-        F: FnMut(&mut W::Of<'_>, Duration) -> Option<T> + 'static,
+        F: Closure<W, T>,
     {
-        let task = cx.core().running().into_task();
-        let groups = &mut *cx.core().extensions.closures.groups.borrow_mut();
+        let mut groups = task.core().extensions.closures.groups.borrow_mut();
         let key = (task.clock().id(), TypeId::of::<List<W, F, T>>());
         let (group, list) = groups.join(key, List::<W, F, T>::new_group);
         let list: &List<W, F, T> = (list as &dyn Any).downcast_ref().expect("it has one type");
@@ -48,6 +44,7 @@ impl<T: 'static> Finder<T> {
         let note = note::add(&task, note);
         list.push(closure, calls::mode_of(&task), task.clone(), note);
         task.set(Flags::CLOSURES, true);
+        drop(groups);
         let task = Some(task);
         Self {
             registration: Registration { task, note },
@@ -55,28 +52,45 @@ impl<T: 'static> Finder<T> {
         }
     }
 
+    /// Gives what the closure has found. It goes on holding the closure's place until it is dropped.
     #[inline]
     pub fn poll(&mut self, cx: &mut Context<'_>) -> Poll<T> {
         let mut value = None;
-        self.registration.poll(cx.waker(), &mut value);
+        (self.registration).poll(cx.waker(), &mut value, <dyn Group>::take_found);
         value.map_or(Poll::Pending, Poll::Ready)
     }
+
+    /// Stops the calls, and gives the closure back. That has to wait only while its own group is being called.
+    pub fn take_closure<F: 'static>(&mut self, cx: &mut Context<'_>) -> Poll<F> {
+        let mut closure = None;
+        (self.registration).poll(cx.waker(), &mut closure, <dyn Group>::take_closure);
+        closure.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// Does what dropping it does.
+    #[inline]
+    pub fn end(&mut self) {
+        self.registration.end();
+    }
 }
+
+/// Moves something out of a group's entry at this position.
+type Take = fn(&(dyn Group + 'static), u32, &mut dyn Any) -> Finding;
 
 impl Registration {
     fn with_note<R>(&self, task: &TaskRef, visit: impl FnOnce(Note<'_>) -> R) -> R {
         note::find(task, self.note, visit).expect("a future keeps its note")
     }
 
-    fn poll(&mut self, waker: &Waker, into: &mut dyn Any) {
+    fn poll(&mut self, waker: &Waker, into: &mut dyn Any, take: Take) {
         let task = (self.task.as_ref()).expect("cotick: an `each_tick` was polled after its end");
         // Cloning a waker is user code, and may run the closure or end the task. So it comes first.
         let foreign = (!wakes_own_task(task, Some(waker))).then(|| waker.clone());
         let closures = &task.core().extensions.closures;
         let Place { group, position } = self.with_note(task, |note| note.at()).into();
-        let finding = (closures.groups.borrow().get(group)).take_found(position, into);
+        let finding = take(&**closures.groups.borrow().get(group), position, into);
         match finding {
-            Finding::Found => self.end(),
+            Finding::Found => {}
             Finding::Busy => waker.wake_by_ref(),
             Finding::Pending if task.is_live() => _ = closures.set_waker(task, self.note, foreign),
             Finding::Pending | Finding::Never => panic!(

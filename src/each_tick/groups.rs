@@ -95,6 +95,9 @@ pub(super) trait Group: Any {
     /// Moves a value that was found into `into`, an `Option` of its type.
     fn take_found(&self, position: u32, into: &mut dyn Any) -> Finding;
 
+    /// Moves a closure into `into`, an `Option` of its type.
+    fn take_closure(&self, position: u32, into: &mut dyn Any) -> Finding;
+
     /// Closes the gaps if there are many, and tells `moved` each entry's new position. Gives the length
     /// of the list, unless it has no closure to call.
     fn prepare(&self, moved: &mut dyn FnMut(&TaskRef, NoteId, u32)) -> Option<u32>;

@@ -19,6 +19,11 @@ use crate::hint::cold_path;
 use crate::store::NONE;
 use crate::store::trim::{Buffer, Trim};
 
+/// Work for every tick, which ends when it finds a `T`. Each type of it has groups of its own.
+pub(crate) trait Closure<W: WorldType + ?Sized, T>: 'static {
+    fn call(&mut self, world: &mut W::Of<'_>, dt: Duration) -> Option<T>;
+}
+
 enum State<F, T> {
     InStep(F),
     OwnPace(F),
@@ -90,7 +95,7 @@ pub(super) struct List<W: ?Sized, F, T> {
 impl<W, F, T> List<W, F, T>
 where
     W: WorldType + ?Sized,
-    F: FnMut(&mut W::Of<'_>, Duration) -> Option<T> + 'static,
+    F: Closure<W, T>,
     T: 'static,
 {
     pub fn new_group() -> Rc<dyn Group> {
@@ -143,13 +148,13 @@ where
             let found = match state {
                 State::InStep(closure) => {
                     *last = position;
-                    core.acting_for(task, || closure(world, dt))
+                    core.acting_for(task, || closure.call(world, dt))
                 }
                 State::OwnPace(closure) => {
                     cold_path();
                     *last = position;
                     let (mode, dt) = calls::own_pace(task);
-                    let found = dt.and_then(|dt| core.acting_for(task, || closure(world, dt)));
+                    let found = dt.and_then(|dt| core.acting_for(task, || closure.call(world, dt)));
                     if mode == Mode::InStep {
                         state.set_mode(mode);
                     }
@@ -175,7 +180,7 @@ where
 impl<W, F, T> Group for List<W, F, T>
 where
     W: WorldType + ?Sized,
-    F: FnMut(&mut W::Of<'_>, Duration) -> Option<T> + 'static,
+    F: Closure<W, T>,
     T: 'static,
 {
     fn call(&self, core: &Rc<Core>, from: Place, end: u32, dt: Duration) -> Stop {
@@ -241,6 +246,21 @@ where
             Some(state) if state.is_called() => Finding::Pending,
             _ => Finding::Never,
         }
+    }
+
+    fn take_closure(&self, position: u32, into: &mut dyn Any) -> Finding {
+        let Ok(mut entries) = self.entries.try_borrow_mut() else {
+            return Finding::Busy;
+        };
+        let Some(Entry { state, .. }) = &mut entries[position as usize] else {
+            return Finding::Never;
+        };
+        (self.called).update(|called| called - u32::from(state.is_called()));
+        let (closure, found) = state.take();
+        *state = State::Dropped(found);
+        let finding = closure.as_ref().map_or(Finding::Never, |_| Finding::Found);
+        *into.downcast_mut().expect("it is the closure's type") = closure;
+        finding
     }
 
     fn prepare(&self, moved: &mut dyn FnMut(&TaskRef, NoteId, u32)) -> Option<u32> {

@@ -7,10 +7,12 @@ mod list;
 
 use std::future::poll_fn;
 use std::panic::Location;
+use std::task::Poll;
 use std::time::Duration;
 
 pub(crate) use calls::{Closures, Update, call_all, follow_task, report_kept_panic, take_panic};
 pub(crate) use future::Finder;
+pub(crate) use list::Closure;
 
 use crate::core::WorldType;
 use crate::task::Ctx;
@@ -111,14 +113,33 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     #[must_use = "dropping this future stops the calls"]
     pub fn each_tick<R, F>(
         &self,
-        mut step: F,
+        step: F,
     ) -> impl Future<Output = R::Found> + Unpin + 'static + use<W, R, F>
     where
         R: Verdict,
         F: FnMut(&mut W::Of<'_>, Duration) -> R + 'static,
     {
-        let step = move |world: &mut W::Of<'_>, dt| step(world, dt).found();
-        let mut finder = Finder::start(self, step, Some(WaitKind::EachTick), Location::caller());
-        poll_fn(move |cx| finder.poll(cx))
+        let (task, kind) = (self.core().running().into_task(), Some(WaitKind::EachTick));
+        let mut finder = Finder::start::<W, _>(task, Judged(step), kind, Location::caller());
+        poll_fn(move |cx| {
+            let found = std::task::ready!(finder.poll(cx));
+            finder.end();
+            Poll::Ready(found)
+        })
+    }
+}
+
+/// A user's closure, whose [`Verdict`] says when it has ended.
+struct Judged<F>(F);
+
+impl<W, R, F> Closure<W, R::Found> for Judged<F>
+where
+    W: WorldType + ?Sized,
+    R: Verdict,
+    F: FnMut(&mut W::Of<'_>, Duration) -> R + 'static,
+{
+    #[inline(always)]
+    fn call(&mut self, world: &mut W::Of<'_>, dt: Duration) -> Option<R::Found> {
+        (self.0)(world, dt).found()
     }
 }

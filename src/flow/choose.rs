@@ -1,20 +1,20 @@
 //! Behaviours that interrupt each other.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::fmt::Debug;
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::panic::Location;
-use std::pin::pin;
 use std::rc::Rc;
-use std::task::Poll;
+use std::time::Duration;
 
-use crate::core::task::{end, family};
-use crate::core::{Deadline, TaskRef, WorldType, deferred};
-use crate::each_tick::Finder;
+use super::behaviour::{Children, interruptible};
+use crate::core::task::{TaskRoll, family};
+use crate::core::{Core, Deadline, TaskRef, WorldType};
+use crate::each_tick::{Closure, Finder};
 use crate::inspect::{Remark, ShownRemark};
 use crate::task::Ctx;
-use crate::values::{IsNever, Site, TaskId};
+use crate::values::{IsNever, Site};
 
 /// What a behaviour of [`Ctx::choose`] may return: `()` or a [`ControlFlow`]. Name it to wrap that call.
 #[diagnostic::on_unimplemented(
@@ -107,7 +107,7 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     #[track_caller]
     pub fn choose<K, P, F, R>(
         &self,
-        pick: P,
+        mut pick: P,
         mut run: F,
     ) -> impl Future<Output = R::Output> + use<W, K, P, F, R>
     where
@@ -116,31 +116,24 @@ impl<W: WorldType + ?Sized> Ctx<W> {
         F: AsyncFnMut(K) -> R,
         R: Continuation,
     {
-        let (cx, choice) = (self.clone(), Choice::new(pick, Location::caller()));
+        let (cx, choice) = (self.clone(), Choice::new(Location::caller()));
         self.core().running();
         async move {
             let (core, site, mut next) = (cx.core(), choice.site, None);
             let mut shown = ShownRemark::new(core.running().into_task(), choice.clone());
             loop {
-                let key = next.unwrap_or_else(|| cx.with(|world| (choice.pick)(world, None)));
-                let (task, began_in) = (core.running(), cx.ticks());
-                choice.show(Some((key.clone(), task.now_and_dt().0.ticks)));
-                if *task != shown.task {
+                let key = next.unwrap_or_else(|| cx.with(|world| pick(world, None)));
+                let (task, began_in) = (core.running().into_task(), cx.ticks());
+                choice.show(Some((key.clone(), core.running().now_and_dt().0.ticks)));
+                if task != shown.task {
                     shown = ShownRemark::new(task.clone(), choice.clone());
                 }
-                let ending = {
-                    // These are dropped from the last to the first, which is what ends a behaviour.
-                    let children = Children::of(task.into_task());
-                    let watch = choice.watch::<W>(key.clone());
-                    let mut change = Finder::start(&cx, move |world, _| watch(world), None, site);
-                    let mut behaviour = pin!(children.noting(|| run(key)));
-                    let _dropping = NoteFromDrop(&children);
-                    poll_fn(|waker| match change.poll(waker) {
-                        Poll::Ready(key) => Poll::Ready(Err(key)),
-                        Poll::Pending => children.noting(|| behaviour.as_mut().poll(waker)).map(Ok),
-                    })
-                    .await
-                };
+                let mut change =
+                    Finder::start::<W, _>(task.clone(), Check(pick, key.clone()), None, site);
+                let children = OwnChildren(task, RefCell::default());
+                let ending =
+                    interruptible(children, poll_fn(|cx| change.poll(cx)), || run(key)).await;
+                Check::<P, K>(pick, _) = poll_fn(move |cx| change.take_closure(cx)).await;
                 next = match ending.map(R::flow) {
                     Ok(Break(value)) => return value,
                     Ok(Continue(())) => None,
@@ -156,40 +149,41 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     }
 }
 
-/// What a `choose` shares with the closure that watches for it, and with snapshots.
-pub(crate) struct Choice<K, P> {
-    pub pick: P,
+/// `pick`, and the key of the behaviour that is running. Both lie in the dense list of closures: behind a
+/// pointer, they would cost a crowd a cache miss for each call.
+struct Check<P, K>(P, K);
+
+impl<W, P, K> Closure<W, K> for Check<P, K>
+where
+    W: WorldType + ?Sized,
+    K: PartialEq + 'static,
+    P: Fn(&mut W::Of<'_>, Option<&K>) -> K + 'static,
+{
+    #[inline(always)]
+    fn call(&mut self, world: &mut W::Of<'_>, _: Duration) -> Option<K> {
+        Some((self.0)(world, Some(&self.1))).filter(|new| *new != self.1)
+    }
+}
+
+/// What snapshots show of a `choose`.
+pub(crate) struct Choice<K> {
     site: Site,
     /// The key of the behaviour that is running, and its task's ticks when that began.
     running: RefCell<Option<(K, u64)>>,
 }
 
-impl<K: PartialEq, P> Choice<K, P> {
-    pub fn new(pick: P, site: Site) -> Rc<Self> {
+impl<K> Choice<K> {
+    pub fn new(site: Site) -> Rc<Self> {
         let running = RefCell::new(None);
-        Rc::new(Self {
-            pick,
-            site,
-            running,
-        })
+        Rc::new(Self { site, running })
     }
 
     pub fn show(&self, running: Option<(K, u64)>) {
         self.running.replace(running);
     }
-
-    /// The check of each tick. It gives the new key, if `pick` no longer chooses this one.
-    pub fn watch<W>(self: &Rc<Self>, key: K) -> impl Fn(&mut W::Of<'_>) -> Option<K> + use<W, K, P>
-    where
-        W: WorldType + ?Sized,
-        P: Fn(&mut W::Of<'_>, Option<&K>) -> K,
-    {
-        let choice = self.clone();
-        move |world| Some((choice.pick)(world, Some(&key))).filter(|new| *new != key)
-    }
 }
 
-impl<K: Debug, P> Remark for Choice<K, P> {
+impl<K: Debug> Remark for Choice<K> {
     fn text(&self, ticks: u64) -> String {
         let site = self.site;
         match &*self.running.borrow() {
@@ -203,70 +197,21 @@ impl<K: Debug, P> Remark for Choice<K, P> {
     }
 }
 
-/// The children of one behaviour. Dropping this cancels them.
-struct Children {
-    task: TaskRef,
-    ids: RefCell<Vec<TaskId>>,
-    /// While the behaviour's code runs, the number that the first task which it spawns gets.
-    first_number: Cell<Option<u64>>,
-}
+/// An ordinary task, and the children of its behaviour.
+struct OwnChildren(TaskRef, RefCell<TaskRoll>);
 
-impl Children {
-    fn of(task: TaskRef) -> Self {
-        Self {
-            task,
-            ids: RefCell::default(),
-            first_number: Cell::new(None),
+impl Children for OwnChildren {
+    fn core(&self) -> &Core {
+        self.0.core()
+    }
+
+    fn add_from(&self, first: u64) {
+        for child in family::children_from(&self.0, first) {
+            self.1.borrow_mut().add(&child);
         }
     }
 
-    /// Runs code of the behaviour, and notes the children that the task gets meanwhile.
-    #[inline]
-    fn noting<R>(&self, code: impl FnOnce() -> R) -> R {
-        self.begin_noting();
-        let result = code();
-        self.end_noting();
-        result
-    }
-
-    #[inline]
-    fn begin_noting(&self) {
-        let next = || self.task.core().inbox().next_number();
-        (self.first_number).update(|first| first.or_else(|| Some(next())));
-    }
-
-    fn end_noting(&self) {
-        let (core, first) = (self.task.core(), self.first_number.take());
-        if let Some(first) = first.filter(|&first| first != core.inbox().next_number()) {
-            let (ids, new) = (
-                &mut *self.ids.borrow_mut(),
-                family::children_from(&self.task, first),
-            );
-            // A long behaviour may have any number of short-lived children.
-            if ids.len() + new.len() > ids.capacity() {
-                ids.retain(|&id| core.find(id).is_some());
-                ids.reserve(ids.len() + new.len());
-            }
-            ids.extend(new.iter().map(|child| child.id()));
-        }
-    }
-}
-
-impl Drop for Children {
-    fn drop(&mut self) {
-        self.end_noting();
-        let core = self.task.core();
-        let live = self.ids.get_mut().iter().filter_map(|&id| core.find(id));
-        live.for_each(|child| end::cancel_tree(&child));
-        deferred::run_if_any(core);
-    }
-}
-
-/// Is dropped just before a behaviour, whose destructors and undos may spawn children too.
-struct NoteFromDrop<'a>(&'a Children);
-
-impl Drop for NoteFromDrop<'_> {
-    fn drop(&mut self) {
-        self.0.begin_noting();
+    fn cancel(&self) {
+        self.1.take().cancel_all(self.core());
     }
 }
