@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use crate::core::task::Flags;
+use crate::core::task::{Flags, Record};
 use crate::core::{Core, TaskRef};
 use crate::store::lazy::Lazy;
 use crate::store::trim::Trim;
@@ -64,6 +64,13 @@ pub(crate) fn failure_delivered(core: &Core, failure: &Failure) {
 pub(crate) fn notify(core: &Rc<Core>, topic: u64) {
     #[cfg(feature = "save")]
     crate::save::notify(core, topic);
+}
+
+/// A snapshot is being taken. Visits the lines that a script adds to it.
+#[cfg_attr(not(feature = "save"), expect(unused_variables))]
+pub(crate) fn explain(task: &Record, visit: impl FnMut(Rc<dyn inspect::Remark>)) {
+    #[cfg(feature = "save")]
+    crate::save::explain(task, visit);
 }
 
 /// Gives back the memory that has long been unused.

@@ -6,6 +6,7 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::Core;
@@ -176,8 +177,7 @@ fn call_failure_hook(core: &Core) {
         extensions::failure_delivered(core, &failure);
         call_hook(core, || match &mut *hook {
             Some(hook) => hook(&failure),
-            // `eprintln!` lets test harnesses capture the line, but panics if stderr is a broken pipe.
-            None => _ = catch_unwind(|| eprintln!("cotick: {failure}")),
+            None => print(&failure),
         });
     }
 }
@@ -187,8 +187,18 @@ pub(crate) fn map_waiting<T>(core: &Core, visit: impl FnMut(&Failure) -> T) -> V
     core.failures.waiting.borrow().iter().map(visit).collect()
 }
 
-pub(crate) fn forget_waiting(core: &Core) {
-    core.failures.waiting.borrow_mut().clear();
+pub(crate) fn retain_waiting(core: &Core, is_kept: impl FnMut(&Failure) -> bool) {
+    core.failures.waiting.borrow_mut().retain(is_kept);
+}
+
+pub(crate) fn has_hook(core: &Core) -> bool {
+    (core.config.on_failure.try_borrow()).map_or(true, |hook| hook.is_some())
+}
+
+/// Writes a line where failures go if there is no hook.
+pub(crate) fn print(line: &dyn Display) {
+    // `eprintln!` lets test harnesses capture the line, but panics if stderr is a broken pipe.
+    _ = catch_unwind(AssertUnwindSafe(|| eprintln!("cotick: {line}")));
 }
 
 /// The scheduler is gone. Its hooks may hold handles to it, and so are dropped now.

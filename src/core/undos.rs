@@ -7,7 +7,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
-use super::task::Record;
+use super::task::{Flags, Record};
 use super::time::pace;
 use super::{Core, deferred, failures};
 use crate::store::trim::{Buffer, Trim};
@@ -17,6 +17,9 @@ use crate::values::{Clock, Identity, TaskId};
 pub(crate) struct UndoJob<A: ?Sized = dyn UndoAction> {
     /// The task that made it, whose failure a panic in it is.
     pub maker: Identity,
+    /// Whether a save leaves it out, with its maker.
+    #[cfg_attr(not(feature = "save"), expect(dead_code))]
+    pub is_unsaved: bool,
     pub action: A,
 }
 
@@ -32,6 +35,7 @@ pub(crate) struct EndedTask {
     /// What `Ctx::now` gave, in nanoseconds.
     pub now: u64,
     pub clock: Clock,
+    pub is_unsaved: bool,
 }
 
 impl EndedTask {
@@ -40,6 +44,7 @@ impl EndedTask {
             id: task.id(),
             now: pace::now_of_any(task).nanos,
             clock: task.clock().id(),
+            is_unsaved: task.has(Flags::UNSAVED),
         }
     }
 }
@@ -114,7 +119,7 @@ pub(crate) fn discard_all(core: &Core) {
 }
 
 fn finish(core: &Core, mut job: Box<UndoJob>, is_armed: bool) {
-    let UndoJob { maker, action } = &mut *job;
+    let UndoJob { maker, action, .. } = &mut *job;
     failures::guard_as(core, || maker.clone(), || action.finish(is_armed));
 }
 

@@ -44,6 +44,18 @@ impl Closures {
         }
     }
 
+    /// What a script's closure, which has just been started with `ticket`, saves to give its group's turn.
+    #[cfg(feature = "save")]
+    pub fn ticket_of_latest_group(&self, ticket: u64) -> u64 {
+        self.groups.borrow_mut().ticket_of_latest(ticket)
+    }
+
+    /// Ends the groups of scripts' closures that are empty. No save can hold their turns.
+    #[cfg(feature = "save")]
+    pub fn end_empty_groups_of_scripts(&self) {
+        self.groups.borrow_mut().end_empty_saved();
+    }
+
     pub fn trim(&self, trim: &Trim) {
         self.groups.borrow_mut().trim(trim);
     }

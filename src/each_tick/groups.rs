@@ -102,6 +102,10 @@ pub(super) trait Group: Any {
     /// of the list, unless it has no closure to call.
     fn prepare(&self, moved: &mut dyn FnMut(&TaskRef, NoteId, u32)) -> Option<u32>;
 
+    /// Whether its closures are those of scripts, and none of them is to be called.
+    #[cfg(feature = "save")]
+    fn is_empty_and_saved(&self) -> bool;
+
     /// Gives whether all its entries are vacant.
     fn trim(&self, trim: &Trim) -> bool;
 }
@@ -113,6 +117,9 @@ struct Listing {
     end: Option<u32>,
     /// For how many periods it has not been listed.
     idle: u32,
+    /// For scripts' closures, the ticket of the one with which it was last listed.
+    #[cfg(feature = "save")]
+    ticket: Option<u64>,
 }
 
 #[derive(Default)]
@@ -134,6 +141,8 @@ impl Groups {
         let listing = &mut self.all[self.latest as usize];
         if listing.end.is_none() {
             (listing.end, listing.idle) = (Some(0), 0);
+            #[cfg(feature = "save")]
+            listing.ticket.take();
             self.running.push(self.latest);
         }
         (self.latest, &*listing.group)
@@ -147,6 +156,8 @@ impl Groups {
                 key,
                 end: None,
                 idle: 0,
+                #[cfg(feature = "save")]
+                ticket: None,
             }) as u32
         })
     }
@@ -192,6 +203,23 @@ impl Groups {
         if self.all.is_empty() {
             *self = Self::default();
         }
+    }
+
+    /// The ticket of the group that was last joined. If that began with this join, it gets `ticket`.
+    #[cfg(feature = "save")]
+    pub fn ticket_of_latest(&mut self, ticket: u64) -> u64 {
+        *self.all[self.latest as usize].ticket.get_or_insert(ticket)
+    }
+
+    #[cfg(feature = "save")]
+    pub fn end_empty_saved(&mut self) {
+        self.running.retain(|&group| {
+            let listing = &mut self.all[group as usize];
+            listing
+                .end
+                .take_if(|_| listing.group.is_empty_and_saved())
+                .is_none()
+        });
     }
 
     /// Drops every group that is empty. No task may be live.

@@ -21,6 +21,10 @@ use crate::store::trim::{Buffer, Trim};
 
 /// Work for every tick, which ends when it finds a `T`. Each type of it has groups of its own.
 pub(crate) trait Closure<W: WorldType + ?Sized, T>: 'static {
+    /// Whether it is a script's.
+    #[cfg(feature = "save")]
+    const IS_SAVED: bool = false;
+
     fn call(&mut self, world: &mut W::Of<'_>, dt: Duration) -> Option<T>;
 }
 
@@ -280,6 +284,11 @@ where
             self.vacant.set(0);
         }
         (self.called.get() != 0).then(|| self.len())
+    }
+
+    #[cfg(feature = "save")]
+    fn is_empty_and_saved(&self) -> bool {
+        F::IS_SAVED && self.called.get() == 0
     }
 
     fn trim(&self, trim: &Trim) -> bool {

@@ -89,6 +89,7 @@ impl TimeEffect {
             priority: Some(Priority::CRITICAL),
             owner: Some(None),
             clock: Some(clock),
+            is_unsaved: Some(false),
             ..Options::default()
         };
         let spawn = move |core, options| timer::spawn(&core, options, site, self.0, span);

@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::Poll;
 
+use super::pending_arm;
 use crate::core::Core;
 
 /// Keeps the children of one behaviour.
@@ -30,7 +31,10 @@ pub(crate) async fn interruptible<K, F: Future>(
     let _dropping = BeginOnDrop(&notes);
     poll_fn(|cx| match Pin::new(&mut change).poll(cx) {
         Poll::Ready(key) => Poll::Ready(Err(key)),
-        Poll::Pending => notes.during(|| behaviour.as_mut().poll(cx)).map(Ok),
+        Poll::Pending => {
+            pending_arm::next_arm();
+            notes.during(|| behaviour.as_mut().poll(cx)).map(Ok)
+        }
     })
     .await
 }

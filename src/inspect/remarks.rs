@@ -6,10 +6,17 @@ use std::rc::Rc;
 
 use crate::core::TaskRef;
 use crate::core::task::Record;
+use crate::extensions;
 
 pub(crate) trait Remark {
     /// The line, for a task that has lived through this many ticks. It may run user code.
     fn text(&self, ticks: u64) -> String;
+}
+
+impl Remark for String {
+    fn text(&self, _: u64) -> String {
+        self.clone()
+    }
 }
 
 #[derive(Default)]
@@ -43,7 +50,8 @@ impl Drop for ShownRemark {
 }
 
 /// Visits a task's remarks. `visit` may run no user code.
-pub(super) fn for_each(task: &Record, visit: impl FnMut(Rc<dyn Remark>)) {
+pub(super) fn for_each(task: &Record, mut visit: impl FnMut(Rc<dyn Remark>)) {
+    extensions::explain(task, &mut visit);
     let Some(remarks) = task.core().extensions.remarks.if_made() else {
         return;
     };

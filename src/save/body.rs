@@ -1,7 +1,7 @@
-//! A script as a task: how it is resumed, captured and restored.
+//! A script as a task: how it is resumed and dropped.
 //!
 //! Invariant: a script's body is in the table, where a save finds it, for as long as its task's future
-//! exists. It is taken out only for the length of a resume.
+//! exists. Its own future is taken out for the length of a resume.
 
 use std::cell::{Cell, RefCell};
 use std::panic::resume_unwind;
@@ -12,13 +12,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
 
 use super::catalog::{Catalog, ScriptFuture};
-use super::runner::{Books, Mode, Runner, Stop};
-use super::state::{self, Capture, Restore, Stay};
-use super::step::{Held, OpenStep};
-use super::subscription::{Subscription, Topics};
-use crate::core::task::{Record, spawn};
-use crate::core::{Core, Deadline, Options, TaskRef, Ticker};
-use crate::image::{Birth, Blob, Bytes, Hold, Open, TaskImage, encode};
+use super::journal::Journal;
+use super::permits::Lines;
+use super::runner::{Mode, Runner, Stop};
+use super::step::Held;
+use super::subscription::Topics;
+use crate::core::task::spawn;
+use crate::core::{Core, Options, TaskRef};
+use crate::image::Blob;
 use crate::store::table::Table;
 use crate::store::trim::Trim;
 use crate::values::{Message, Outcome, Private, Site};
@@ -29,6 +30,7 @@ pub(crate) struct Scripts {
     /// By the slots of their tasks. A script that a load could not bring back has none.
     pub(super) bodies: RefCell<Table<Option<ScriptBody>, 16>>,
     pub(super) topics: RefCell<Topics>,
+    pub(super) lines: RefCell<Lines>,
 }
 
 impl Scripts {
@@ -81,16 +83,39 @@ impl ScriptBody {
     pub fn new(core: &Rc<Core>, catalog: Rc<Catalog>, script: usize, argument: Blob) -> Self {
         Self {
             future: None,
-            runner: Runner::new(core, catalog, script, argument, (1, 1)),
+            runner: Runner::new(core, catalog, script, argument, Journal::default(), 1),
         }
     }
+}
 
-    #[cold]
-    fn make_future(runner: &Runner) -> ScriptFuture {
-        let argument = runner.books().argument.clone();
-        (runner.catalog.scripts[runner.script].make)(&argument)
-            .expect("cotick: a script's argument decoded once, and not again")
+impl Drop for ScriptBody {
+    #[inline]
+    fn drop(&mut self) {
+        self.future = None;
+        if !self.runner.state().steps.is_empty() {
+            leave_lines(&self.runner);
+        }
     }
+}
+
+/// Some steps were leaked, or carried out of the script. They keep no place in a line, and no closure.
+#[cold]
+fn leave_lines(runner: &Runner) {
+    let is_listed = |held: &&mut Held| {
+        matches!(
+            held,
+            Held::Permit(_) | Held::Subscription(_) | Held::Closure(_)
+        )
+    };
+    let mut state = runner.state();
+    let listed = state
+        .steps
+        .iter_mut()
+        .map(|(_, step)| &mut step.held)
+        .filter(is_listed);
+    let listed = Vec::from_iter(listed.map(|held| std::mem::replace(held, Held::Nothing)));
+    drop(state);
+    listed.into_iter().for_each(|held| held.let_go(runner));
 }
 
 /// The future of a script's task.
@@ -127,12 +152,16 @@ impl Future for ScriptTask {
 
     fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Ending> {
         let bodies = &self.core.extensions.scripts.bodies;
-        let Some(mut body) = bodies.borrow_mut()[self.slot].take() else {
+        let parts = |body: &mut ScriptBody| (body.future.take(), body.runner.clone());
+        let Some((future, runner)) = bodies.borrow_mut()[self.slot].as_mut().map(parts) else {
             return Poll::Ready(Ending(Cell::new(None)));
         };
-        let (stop, has_tripped) = body.resume();
-        // This skips the call that would drop nothing.
-        std::mem::forget(bodies.borrow_mut()[self.slot].replace(body));
+        let mut future = future.unwrap_or_else(|| make_future(&runner));
+        let (stop, has_tripped) = resume(&runner, &mut future);
+        if let Some(body) = &mut bodies.borrow_mut()[self.slot] {
+            // This skips the call that would drop nothing.
+            std::mem::forget(body.future.replace(future));
+        }
         match stop.is_some() || has_tripped {
             true => Poll::Ready(Ending(Cell::new(failure_of(stop)))),
             false => Poll::Pending,
@@ -158,221 +187,22 @@ fn failure_of(stop: Option<Box<Stop>>) -> Option<Box<Message>> {
     }
 }
 
-impl ScriptBody {
-    /// Gives why it has stopped, if it has, and whether it has touched its waker.
-    #[inline]
-    fn resume(&mut self) -> (Option<Box<Stop>>, bool) {
-        let Self { future, runner } = self;
-        let future = future.get_or_insert_with(|| Self::make_future(runner));
-        let mut books = runner.books();
-        books.marks_next = books.journal.has_begun;
-        if !books.marks_next {
-            (books.journal.has_begun, books.is_edited) = (true, true);
-        }
-        drop(books);
-
-        let tripwire = &mut *runner.catalog.tripwire.borrow_mut();
-        let cx = &mut Context::from_waker(&tripwire.waker);
-        let (stop, has_tripped) = (runner.enter(Mode::Live, future, cx), tripwire.is_tripped());
-        if has_tripped {
-            *tripwire = Tripwire::default();
-        }
-        (stop, has_tripped)
-    }
-
-    /// Adds its task's image.
-    #[inline]
-    pub fn capture(&self, capture: &Capture<'_>, images: &mut Vec<TaskImage>) {
-        let books = &mut *self.runner.books();
-        let birth = books.birth(&self.runner, capture.task).clone();
-        let image = capture.begin(images, birth, books.encoded(&self.runner.catalog).clone());
-        for (_, step) in &books.steps {
-            let (key, kind) = (step.key, step.kind);
-            match &step.held {
-                Held::Deadline(it) => image.add(key, kind, Hold::Deadline(capture.deadline(it))),
-                Held::Ticker(it) => image.add(key, kind, Hold::Ticker(capture.ticker(it))),
-                _ => add_rare(capture, image, step),
-            }
-        }
-        image.open.sort_unstable_by_key(|open| open.key);
-    }
-}
-
-impl Books {
-    /// Whether its open steps are the ones in `open`. If not, gives a scope in which they differ.
-    #[inline]
-    pub fn match_with(&self, open: &[Open]) -> Result<(), u32> {
-        for (_, step) in &self.steps {
-            saved_as(open, step).ok_or(step.key.scope)?;
-        }
-        match self.steps.len() == open.len() {
-            true => Ok(()),
-            false => self.has_all_of(open),
-        }
-    }
-
-    #[cold]
-    fn has_all_of(&self, open: &[Open]) -> Result<(), u32> {
-        let mut keys = Vec::from_iter(self.steps.iter().map(|(_, step)| step.key));
-        keys.sort_unstable();
-        let missing = open.iter().find(|it| keys.binary_search(&it.key).is_err());
-        missing.map_or(Ok(()), |open| Err(open.key.scope))
-    }
-
-    #[inline(always)]
-    fn encoded(&mut self, catalog: &Catalog) -> &Bytes {
-        if self.is_edited || self.journal.entries.len() != self.encoded_entries {
-            self.encode(&mut catalog.buffer.borrow_mut());
-        }
-        #[cfg(cotick_audit)]
-        {
-            let mut fresh = Vec::new();
-            encode(&self.journal, &mut fresh);
-            assert_eq!(*self.encoded, *fresh, "the journal was edited unnoticed");
-        }
-        &self.encoded
-    }
-
-    #[inline(never)]
-    fn encode(&mut self, buffer: &mut Vec<u8>) {
-        buffer.clear();
-        encode(&self.journal, buffer);
-        if matches!(self.encoded, Bytes::Short(_)) || *self.encoded != **buffer {
-            self.encoded = Bytes::from(&buffer[..]);
-        }
-        (self.encoded_entries, self.is_edited) = (self.journal.entries.len(), false);
-    }
-
-    #[inline(always)]
-    fn birth(&mut self, runner: &Runner, task: &Record) -> &Arc<Birth> {
-        match &mut self.birth {
-            Some(birth) => birth,
-            none => none.insert(birth_of(runner, &self.argument, task)),
-        }
-    }
-}
-
 #[cold]
-fn birth_of(runner: &Runner, argument: &Blob, task: &Record) -> Arc<Birth> {
-    let name = runner.catalog.scripts[runner.script].name.clone();
-    state::birth_of(task, Some((name, argument.clone())))
+fn make_future(runner: &Runner) -> ScriptFuture {
+    let argument = runner.state().argument.clone();
+    (runner.catalog.scripts[runner.script].make)(&argument)
+        .expect("cotick: a script's argument decoded once, and not again")
 }
 
-#[inline(always)]
-fn saved_as<'a>(open: &'a [Open], step: &OpenStep) -> Option<&'a Hold> {
-    let saved = match open.len() {
-        ..=4 => open.iter().find(|open| open.key == step.key)?,
-        _ => &open[open.binary_search_by_key(&step.key, |open| open.key).ok()?],
-    };
-    (saved.kind == step.kind).then_some(&saved.hold)
-}
-
-#[inline(never)]
-fn add_rare(capture: &Capture<'_>, image: &mut TaskImage, step: &OpenStep) {
-    let hold = match &step.held {
-        Held::Tween(tween) => Hold::Tween(capture.deadline(&tween.0), capture.ticker(&tween.1)),
-        Held::Subscription(held) => held.1.saved(),
-        Held::Undo(_) => Hold::Undo,
-        Held::Effect(guard) => Hold::Effect(capture.effect(guard)),
-        // Its closure panicked, and the script caught that and kept the future.
-        _ => return,
-    };
-    image.add(step.key, step.kind, hold);
-}
-
-impl ScriptBody {
-    /// The state of a future follows from its script, its argument and its journal.
-    pub fn stays_for(&self, task: &Record, image: &TaskImage) -> Stay {
-        let mut books = self.runner.books();
-        let (birth, saved) = (books.birth(&self.runner, task), &image.birth);
-        if !(Arc::ptr_eq(birth, saved) || birth == saved) {
-            return Stay::Not;
-        }
-        let journal = books.encoded(&self.runner.catalog);
-        let is_same = *journal == image.journal && books.match_with(&image.open).is_ok();
-        if !is_same {
-            return Stay::InNewBody;
-        }
-        for (_, step) in &mut books.steps {
-            if matches!(step.held, Held::Effect(_)) {
-                step.held = Held::Nothing;
-            }
-        }
-        Stay::Whole
+/// Gives why the script has stopped, if it has, and whether it has touched its waker.
+#[inline]
+fn resume(runner: &Rc<Runner>, future: &mut ScriptFuture) -> (Option<Box<Stop>>, bool) {
+    runner.state().journal.begin_resume();
+    let tripwire = &mut *runner.catalog.tripwire.borrow_mut();
+    let cx = &mut Context::from_waker(&tripwire.waker);
+    let (stop, has_tripped) = (runner.enter(Mode::Live, future, cx), tripwire.is_tripped());
+    if has_tripped {
+        *tripwire = Tripwire::default();
     }
-
-    pub fn restore_effects(&self, restore: &Restore<'_>, image: &TaskImage) {
-        for (_, step) in &mut self.runner.books().steps {
-            if let Some(&Hold::Effect(effect)) = saved_as(&image.open, step) {
-                step.held = Held::Effect(Box::new(restore.effect(effect, step.site)));
-            }
-        }
-    }
-
-    pub fn restore_waits(&self, restore: &Restore<'_>, image: &TaskImage) {
-        for (index, step) in &mut self.runner.books().steps {
-            match saved_as(&image.open, step) {
-                Some(Hold::Undo) => {
-                    _ = self
-                        .runner
-                        .identity
-                        .get_or_init(|| Box::new(restore.0.core().tasks().identity(restore.0)))
-                }
-                Some(Hold::Effect(_)) | None => {}
-                Some(hold) => restore_wait(restore, step, index as u32, hold),
-            }
-        }
-    }
-}
-
-/// Sets what a step waits on, and makes that first if the step was replayed.
-#[inline(always)]
-fn restore_wait(restore: &Restore<'_>, step: &mut OpenStep, index: u32, hold: &Hold) {
-    if matches!(step.held, Held::Nothing) {
-        let blank = blank_wait(restore, step, hold);
-        // This skips the call that would drop nothing.
-        std::mem::forget(std::mem::replace(&mut step.held, blank));
-    }
-    match (&mut step.held, hold) {
-        (Held::Deadline(deadline), Hold::Deadline(saved)) => restore.deadline(deadline, *saved),
-        (Held::Ticker(ticker), Hold::Ticker(saved)) => restore.ticker(ticker, *saved),
-        _ => restore_rare_wait(restore, step, index, hold),
-    }
-}
-
-/// For a subscription, it is only the deadline.
-#[inline(never)]
-fn blank_wait(restore: &Restore<'_>, step: &OpenStep, hold: &Hold) -> Held {
-    let deadline = Deadline::endless(restore.0.clone(), Some(step.kind.shown_as()), step.site);
-    match hold {
-        Hold::Tween(..) => {
-            let ticker = Ticker(Deadline::endless(restore.0.clone(), None, step.site));
-            Held::Tween(Box::new((deadline, ticker)))
-        }
-        Hold::Ticker(_) => Held::Ticker(Ticker(deadline)),
-        _ => Held::Deadline(deadline),
-    }
-}
-
-#[inline(never)]
-fn restore_rare_wait(restore: &Restore<'_>, step: &mut OpenStep, index: u32, hold: &Hold) {
-    let subscription = match (&mut step.held, *hold) {
-        (Held::Tween(tween), Hold::Tween(end, ticker)) => {
-            restore.deadline(&mut tween.0, end);
-            return restore.ticker(&mut tween.1, ticker);
-        }
-        (_, Hold::Topic(topic)) => Subscription::to_topic(restore.0, topic, index),
-        (_, Hold::End { task, ticket }) => Subscription::to_end(restore.0, task, Some(ticket)),
-        _ => unreachable!("a step's kind says what it holds"),
-    };
-    let mut held = match std::mem::replace(&mut step.held, Held::Nothing) {
-        Held::Deadline(never) => Box::new((never, subscription)),
-        Held::Subscription(mut held) => {
-            held.1 = subscription;
-            held
-        }
-        _ => unreachable!("a step's kind says what it holds"),
-    };
-    restore.endless(&mut held.0);
-    step.held = Held::Subscription(held);
+    (stop, has_tripped)
 }

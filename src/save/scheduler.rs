@@ -12,8 +12,8 @@ use super::catalog::{Catalog, ScriptEntry, ScriptFuture, UndoEntry};
 use super::{LoadError, Mismatch, Save, SaveError, Script, revive, state, value};
 use crate::core::inbox::Mail;
 use crate::core::inbox::mail::spawn_through;
-use crate::core::task::spawn;
-use crate::core::{Core, Inbox, Options, Typed, WorldType, active};
+use crate::core::task::{Flags, Stage, end, family, spawn};
+use crate::core::{Core, Inbox, Options, Typed, WorldType, active, failures};
 use crate::image::Blob;
 use crate::scheduler::{Scheduler, SchedulerBuilder};
 use crate::task::{Ctx, Remote, RemoteTaskBuilder, TaskBuilder};
@@ -111,6 +111,11 @@ impl<W: WorldType + ?Sized> SchedulerBuilder<W> {
     }
 }
 
+const UNSAVED: &str = "cotick: a script is always saved, and this one was started with `unsaved()`; \
+    leave that out, or `spawn` an ordinary task";
+const CHILD_OF_UNSAVED: &str = "cotick: a script is always saved, and this one was started as the child of an \
+    unsaved task, which a load would end; give it another parent, or an owner";
+
 /// Which script to start, and its argument.
 struct Start(usize, Blob);
 
@@ -136,13 +141,44 @@ impl Start {
         let catalog = Catalog::of(core);
         let site = catalog.scripts[self.0].site;
         let body = ScriptBody::new(core, catalog, self.0, self.1);
+        let (is_unsaved, options) = (
+            options.is_unsaved,
+            Options {
+                is_unsaved: Some(false),
+                ..options
+            },
+        );
         let task = body::admit(core, options, site, Some(body));
+        let cause = match family::parent(&task) {
+            Some(parent) if parent.has(Flags::UNSAVED) => Some(CHILD_OF_UNSAVED),
+            _ => is_unsaved.map(|_| UNSAVED),
+        };
+        if let Some(cause) = cause.filter(|_| task.is_live()) {
+            failures::report_for(&task, cause.to_owned().into(), false, None);
+            end::finish(&task, Stage::Failed);
+        }
         spawn::start(&task);
         task.id()
     }
 }
 
 impl<W: WorldType + ?Sized> TaskBuilder<W> {
+    /// Has saves leave the task out, with its undos and the ordinary tasks that it spawns. So a hit flash can share
+    /// owners, clocks and stuns with scripts, and does not keep the game from saving.
+    ///
+    /// After a load the task has ended, without its undos. An effect that it has made
+    /// [`lasting`](crate::TimeEffect::lasting) is saved as ever. A script that is started as unsaved, or as the
+    /// child of an unsaved task, fails.
+    ///
+    /// The task takes ids, jitter and staggering from the same source as scripts do, so it does not suit
+    /// rollback or checksums.
+    ///
+    /// Needs the Cargo feature `save`.
+    pub fn unsaved(mut self) -> Self {
+        self.options.is_unsaved = Some(true);
+        self
+    }
+
     /// Starts a [registered](SchedulerBuilder::script) script, as [`spawn`](Self::spawn) starts a task.
     ///
     /// Needs the Cargo feature `save`.
@@ -163,6 +199,14 @@ impl<W: WorldType + ?Sized> TaskBuilder<W> {
 }
 
 impl<W: WorldType + ?Sized> RemoteTaskBuilder<W> {
+    /// Has saves leave the task out, as [`TaskBuilder::unsaved`] does.
+    ///
+    /// Needs the Cargo feature `save`.
+    pub fn unsaved(mut self) -> Self {
+        self.options.is_unsaved = Some(true);
+        self
+    }
+
     /// Starts a [registered](SchedulerBuilder::script) script, as [`Remote::spawn`] starts a task.
     ///
     /// Needs the Cargo feature `save`.
@@ -192,7 +236,8 @@ impl<W: WorldType + ?Sized> Scheduler<W> {
     ///
     /// # Errors
     ///
-    /// While an ordinary task is live or queued, or an undo of one is waiting.
+    /// While an ordinary task is live or queued, or an undo of one is waiting, unless that task is
+    /// [`unsaved`](TaskBuilder::unsaved).
     pub fn save(&self) -> Result<Save, SaveError> {
         let image = state::capture(self.typed.core());
         image.map(Save::new).map_err(SaveError)
@@ -205,7 +250,8 @@ impl<W: WorldType + ?Sized> Scheduler<W> {
     /// [`clear`](Self::clear) does. A [`TimeEffect`](crate::TimeEffect) that the game holds stays in
     /// force, unless its task or clock is not in the save.
     ///
-    /// It gives a [`Mismatch`] for each task that this build's code does not fit, in spawn order.
+    /// It gives a [`Mismatch`] for each task that this build's code does not fit, in spawn order. Unless
+    /// [`on_failure`](SchedulerBuilder::on_failure) is set, each also goes where failures go.
     ///
     /// Needs the Cargo feature `save`.
     ///
@@ -222,7 +268,7 @@ impl<W: WorldType + ?Sized> Scheduler<W> {
         }
     }
 
-    /// Wakes the scripts that wait in a [`when`](Script::when) on `topic`, in spawn order.
+    /// Wakes the scripts that wait in a [`when`](Script::when) on `topic`. They line up in spawn order.
     ///
     /// Needs the Cargo feature `save`.
     pub fn notify(&self, topic: u64) {
@@ -231,7 +277,7 @@ impl<W: WorldType + ?Sized> Scheduler<W> {
 }
 
 impl<W: WorldType + ?Sized> Ctx<W> {
-    /// Wakes the scripts that wait in a [`when`](Script::when) on `topic`, in spawn order.
+    /// Wakes the scripts that wait in a [`when`](Script::when) on `topic`, the longest waiter first.
     ///
     /// Needs the Cargo feature `save`.
     pub fn notify(&self, topic: u64) {
@@ -240,7 +286,8 @@ impl<W: WorldType + ?Sized> Ctx<W> {
 }
 
 impl<W: WorldType + ?Sized> Remote<W> {
-    /// Wakes the scripts that wait in a [`when`](Script::when) on `topic`, in spawn order.
+    /// Wakes the scripts that wait in a [`when`](Script::when) on `topic`. From a running task, the
+    /// longest waiter is first; otherwise they line up in spawn order.
     ///
     /// Needs the Cargo feature `save`.
     pub fn notify(&self, topic: u64) {

@@ -1,26 +1,22 @@
-//! `repeat`, `stage` and `restarting`: parts of a script that forget what happened inside them.
+//! `repeat` and `stage`: parts of a script that forget what happened inside them.
 //!
-//! All three are a loop of *rounds*. Each round starts from a checkpoint, with an entry of its own, and its
-//! end erases its entries.
+//! Both are a loop of *rounds*, as `restarting` and `choose` are too. Each round starts from a checkpoint, with
+//! an entry of its own, and its end erases its entries.
 
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::panic::Location;
 use std::pin::pin;
-use std::task::Poll;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::Script;
-use super::frame::Frame;
+use super::frame::{EnterOnDrop, Frame};
 use super::runner::Runner;
-use super::waits::wait_as;
-use crate::core::{Core, WorldType, failures};
-use crate::flow::{Attempts, Backoff};
+use crate::core::{Core, WorldType};
 use crate::image::{Blob, Kind};
-use crate::time::{Moment, Span};
-use crate::values::{Outcome, Private, Site, discard};
+use crate::values::Site;
 
 /// What a round of [`Script::repeat`] may return: `()` or a [`ControlFlow`]. Name it to wrap that call.
 #[diagnostic::on_unimplemented(
@@ -83,11 +79,13 @@ impl<W: WorldType + ?Sized> Script<W> {
         )
     }
 
-    /// A part of a script that, once it has finished, keeps only its result, and is never run again: not
-    /// even if a later build makes the code around it start again.
+    /// A part of a script that, once it has finished, keeps only its result. It is not run again if a later
+    /// build makes the code around it start again. But each round of a loop, and each attempt of a
+    /// [`restarting`](Self::restarting), begins with no finished stages.
     ///
     /// If a later build no longer fits an unfinished stage, it starts over; a change to `label` after an
-    /// `@` forces this. A label that is used twice in one scope is two stages, counted in order.
+    /// `@` forces this. A label that is used twice in one scope is two stages, counted in the order they
+    /// are reached. So give each arm of a race or a join labels of its own.
     #[track_caller]
     pub fn stage<L, T, F>(&self, label: L, stage: F) -> impl Future<Output = T> + use<W, L, T, F>
     where
@@ -104,43 +102,15 @@ impl<W: WorldType + ?Sized> Script<W> {
             round,
         )
     }
-
-    /// [`spawn_restarting`](crate::TaskBuilder::spawn_restarting) from the inside: runs `attempt` again
-    /// after each `Err` or panic.
-    ///
-    /// Each failure cancels all the task's children, and is reported. When the [`Backoff`] gives up, the
-    /// last failure's message is returned, and not reported.
-    #[track_caller]
-    pub fn restarting<O, F>(
-        &self,
-        backoff: Backoff,
-        attempt: F,
-    ) -> impl Future<Output = Result<(), String>> + use<W, O, F>
-    where
-        O: Outcome + 'static,
-        F: AsyncFn() -> O + Sync,
-    {
-        let site = Location::caller();
-        drop(Runner::current());
-        let round = async move |streak: &mut Streak| match streak.delay.take() {
-            Some(delay) => {
-                wait_as(Kind::Delay, delay, site).await;
-                streak.begin_attempt(&Runner::current());
-                Continue(())
-            }
-            None => streak.attempt(backoff, &attempt).await,
-        };
-        rounds(Kind::Restarting, Blob::default(), site, Streak::new, round)
-    }
 }
 
 #[track_caller]
-fn label_of(label: impl AsRef<str>) -> Blob {
+pub(super) fn label_of(label: impl AsRef<str>) -> Blob {
     drop(Runner::current());
     label.as_ref().as_bytes().into()
 }
 
-async fn rounds<S: Serialize + DeserializeOwned, R: Round>(
+pub(super) async fn rounds<S: Serialize + DeserializeOwned, R: Round>(
     kind: Kind,
     label: Blob,
     site: Site,
@@ -155,7 +125,10 @@ async fn rounds<S: Serialize + DeserializeOwned, R: Round>(
     loop {
         let flow = {
             let mut future = pin!(frame.inside(|| round(&mut state)));
-            poll_fn(|cx| frame.inside(|| future.as_mut().poll(cx))).await
+            let if_abandoned = EnterOnDrop(&frame);
+            let flow = poll_fn(|cx| if_abandoned.0.poll_round(future.as_mut(), cx)).await;
+            std::mem::forget(if_abandoned);
+            flow
         };
         let next = match flow.flow() {
             Break(result) => frame.finish(result).map(Break),
@@ -164,88 +137,8 @@ async fn rounds<S: Serialize + DeserializeOwned, R: Round>(
         state = match next {
             Some(Break(result)) => return result,
             Some(Continue(state)) => state,
-            // The script has halted.
+            // The script has halted, or this scope does not fit its journal.
             None => std::future::pending().await,
         };
-    }
-}
-
-/// The checkpoint of a `restarting`. Saves hold it, so it never changes.
-#[derive(Serialize, Deserialize)]
-struct Streak {
-    failures: u32,
-    growth: f64,
-    /// The task's ticks and nanoseconds when the latest attempt began.
-    started: (u64, u64),
-    /// If there is one, this round waits it out, and the next makes the attempt.
-    delay: Option<Span>,
-}
-
-impl Streak {
-    fn new(core: &Core) -> Self {
-        let now = core.running().now_and_dt().0;
-        Self {
-            failures: 0,
-            growth: 1.0,
-            started: (now.ticks, now.nanos),
-            delay: None,
-        }
-    }
-
-    fn begin_attempt(&mut self, runner: &Runner) {
-        if runner.is_live() {
-            self.started = Self::new(&runner.core).started;
-        }
-    }
-
-    async fn attempt<O: Outcome + 'static>(
-        &mut self,
-        backoff: Backoff,
-        attempt: &impl AsyncFn() -> O,
-    ) -> ControlFlow<Result<(), String>> {
-        let ending = {
-            let mut future = pin!(async { attempt().await.failure_message(Private) });
-            poll_fn(
-                |cx| match catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(cx))) {
-                    Ok(poll) => poll.map(Ok),
-                    Err(panic) => Poll::Ready(Err(panic)),
-                },
-            )
-            .await
-        };
-        let runner = Runner::current();
-        let core = &runner.core;
-        let (message, is_panic) = match ending {
-            Ok(None) => return Break(Ok(())),
-            // No round ends in a replay that fits, so the caller halts it.
-            ending if !runner.is_live() => {
-                ending.err().into_iter().for_each(discard);
-                return Continue(());
-            }
-            Ok(Some(message)) => (message, false),
-            Err(panic) => (failures::absorb(core, panic), true),
-        };
-        let (ticks, nanos) = self.started;
-        let mut attempts = Attempts {
-            backoff,
-            failures: self.failures,
-            growth: self.growth,
-            started: Moment { ticks, nanos },
-        };
-        self.delay = attempts
-            .fail(core)
-            .filter(|_| !core.running().is_cancel_requested());
-        (self.failures, self.growth) = (attempts.failures, attempts.growth);
-        match self.delay {
-            Some(delay) => {
-                core.running()
-                    .end_attempt(message, is_panic, self.failures, delay);
-                Continue(())
-            }
-            None => {
-                core.running().cancel_children();
-                Break(Err(message.text().to_owned()))
-            }
-        }
     }
 }

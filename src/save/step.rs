@@ -3,8 +3,8 @@
 //! A future holds only an index. What the step waits on is in the script's state, where a save finds it,
 //! and where a load sets it. A scope is a step that waits on nothing, and has no place there.
 //!
-//! Invariant: a step holds nothing in a replay but an undo's name, and always something between two
-//! resumes once it is live.
+//! Invariant: in a replay, a step holds nothing that the scheduler knows of. Once it is live, it always
+//! holds something between two resumes.
 
 use std::cell::RefMut;
 use std::rc::Rc;
@@ -13,24 +13,32 @@ use std::task::Poll;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::each_tick::HeldClosure;
 use super::guards::UndoCall;
-use super::runner::{Books, Made, Mode, Runner, Setting};
+use super::permits::Place;
+use super::runner::{Made, Mode, RunState, Runner, Setting};
 use super::subscription::Subscription;
+use super::trail::Call;
 use crate::core::{Deadline, Ticker};
 use crate::effects::EffectGuard;
+use crate::flow::{Animation, pending_arm};
 use crate::image::{Blob, Event, Kind, StepKey};
 use crate::values::Site;
 
 /// The large ones are boxed, so that a plain wait moves little.
 pub(super) enum Held {
     Nothing,
+    /// In a replay: the topic, the task or the length that this build's code asks for.
+    Asked(u64),
     Deadline(Deadline),
-    Tween(Box<(Deadline, Ticker)>),
+    Tween(Box<Animation>),
     Ticker(Ticker),
     /// The deadline never comes, and shows the wait in snapshots.
     Subscription(Box<(Deadline, Subscription)>),
     Undo(UndoCall),
     Effect(Box<EffectGuard>),
+    Closure(Box<HeldClosure>),
+    Permit(Box<Place>),
 }
 
 /// The index of a step that is open, and has no [`OpenStep`]: a scope, of which the journal tells all.
@@ -56,22 +64,22 @@ impl Step {
     /// The next step of the current script. `hold` is called only if that is live.
     #[inline(always)]
     #[track_caller]
-    pub fn new(kind: Kind, site: Site, hold: impl FnOnce(&Runner) -> Held) -> Self {
-        let runner = Runner::current();
+    pub fn new(call: Call<Kind>, site: Site, hold: impl FnOnce(&Runner) -> Held) -> Self {
+        let (runner, kind) = (Runner::current(), call.what);
         runner.count(Made::Step, site);
         let held = match runner.is_live() {
             true => hold(&runner),
             false => Held::Nothing,
         };
-        let mut books = runner.books();
-        let key = books.begin_step(runner.scope.get());
-        let index = books.steps.insert(OpenStep {
+        let mut state = runner.state();
+        let key = state.begin_step(runner.scope.get(), call);
+        let index = state.steps.insert(OpenStep {
             key,
             kind,
             site,
             held,
         });
-        drop(books);
+        drop(state);
         Self {
             runner,
             index: Some(index as u32),
@@ -84,8 +92,16 @@ impl Step {
     /// One that holds nothing yet.
     #[inline(never)]
     #[track_caller]
-    pub fn empty(kind: Kind, site: Site) -> Self {
-        Self::new(kind, site, |_| Held::Nothing)
+    pub fn empty(call: Call<Kind>, site: Site) -> Self {
+        Self::new(call, site, |_| Held::Nothing)
+    }
+
+    /// In a replay, notes what the code asks this step for.
+    pub fn asking(self, number: u64) -> Self {
+        if self.runner.mode.get() == Mode::Replaying {
+            self.held(|held| *held = Held::Asked(number));
+        }
+        self
     }
 
     /// One that has no [`OpenStep`] until it is [listed](Self::list).
@@ -94,7 +110,9 @@ impl Step {
     pub fn unlisted(kind: Kind, site: Site) -> Self {
         let runner = Runner::current();
         runner.count(Made::Step, site);
-        let key = runner.books().begin_step(runner.scope.get());
+        let key = runner
+            .state()
+            .begin_step(runner.scope.get(), Call::of(kind));
         Self {
             runner,
             index: Some(UNLISTED),
@@ -115,7 +133,7 @@ impl Step {
     #[cold]
     fn toggle_listing(&mut self) {
         let (key, kind, site, held) = (self.key, self.kind, self.site, Held::Nothing);
-        let steps = &mut self.runner.books().steps;
+        let steps = &mut self.runner.state().steps;
         self.index = Some(match self.index() {
             UNLISTED => steps.insert(OpenStep {
                 key,
@@ -143,7 +161,7 @@ impl Step {
     /// Shows `visit` what it holds. It may run no user code.
     #[inline(always)]
     pub fn held<R>(&self, visit: impl FnOnce(&mut Held) -> R) -> R {
-        visit(&mut self.runner.books().steps[self.index() as usize].held)
+        visit(&mut self.runner.state().steps[self.index() as usize].held)
     }
 
     /// Polls an await. If the script is live, `live` says whether it ends, and with what.
@@ -153,7 +171,15 @@ impl Step {
         T: Serialize + DeserializeOwned,
     {
         let value = match self.runner.is_live() {
-            true => live(self).and_then(|value| self.give(value)),
+            true if pending_arm::get() => {
+                self.runner.halt_foreign_combinator(self.site);
+                None
+            }
+            true => {
+                let value = live(self);
+                pending_arm::replace(value.is_none());
+                value.and_then(|value| self.give(value))
+            }
             false => self.replay(),
         };
         value.map_or(Poll::Pending, Poll::Ready)
@@ -168,20 +194,30 @@ impl Step {
 
     #[inline(never)]
     fn end_with(&mut self, value: Blob) {
-        let mut books = self.runner.books();
-        books.push(self.key, self.kind, || Event::Gave(value));
-        if books.is_long() {
-            drop(books);
-            self.runner.warn_if_long();
-            return self.end();
-        }
+        let mut state = self.runner.state();
+        (state.journal).push(self.key, self.kind, || Event::Gave(value));
         if let Some(index) = self.index.take() {
-            end_step(&self.runner, books, self.key.scope, index);
+            end_step(&self.runner, state, self.key.scope, index);
         }
+        self.runner.check_length(self.site);
+    }
+
+    /// Writes down what a scope or a guard has done.
+    pub fn record(&self, event: Event) {
+        self.runner
+            .state()
+            .journal
+            .push_any(self.key, self.kind, event);
+        self.runner.check_length(self.site);
+    }
+
+    /// Its scope goes on counting it as open, and so cannot end.
+    pub fn leave_open(&mut self) {
+        self.index.take_if(|index| *index == UNLISTED);
     }
 
     #[inline(never)]
-    fn replay<T: DeserializeOwned>(&mut self) -> Option<T> {
+    fn replay<T: Serialize + DeserializeOwned>(&mut self) -> Option<T> {
         if self.runner.polled_mode() != Mode::Replaying {
             return None;
         }
@@ -197,27 +233,27 @@ impl Step {
     #[inline(never)]
     pub fn end(&mut self) {
         if let Some(index) = self.index.take() {
-            end_step(&self.runner, self.runner.books(), self.key.scope, index);
+            end_step(&self.runner, self.runner.state(), self.key.scope, index);
         }
     }
 }
 
 #[inline(always)]
-fn end_step(runner: &Runner, mut books: RefMut<'_, Books>, scope: u32, index: u32) {
-    if let Some(scope) = books.open_scope(scope) {
+fn end_step(runner: &Runner, mut state: RefMut<'_, RunState>, scope: u32, index: u32) {
+    if let Some(scope) = state.journal.scopes.get_mut(scope) {
         scope.open_steps = scope.open_steps.saturating_sub(1);
     }
     if index == UNLISTED {
         return;
     }
-    match books.steps.remove(index as usize).held {
+    match state.steps.remove(index as usize).held {
         Held::Deadline(deadline) => {
-            drop(books);
+            drop(state);
             drop(deadline);
         }
         Held::Nothing => {}
         other => {
-            drop(books);
+            drop(state);
             other.let_go(runner);
         }
     }
@@ -225,8 +261,10 @@ fn end_step(runner: &Runner, mut books: RefMut<'_, Books>, scope: u32, index: u3
 
 impl Held {
     #[inline(never)]
-    fn let_go(self, runner: &Runner) {
+    pub fn let_go(self, runner: &Runner) {
         match self {
+            Self::Closure(closure) => closure.end(runner),
+            Self::Permit(place) => place.leave(&runner.core),
             Self::Subscription(held) => held.1.end(&runner.core),
             Self::Undo(undo) => {
                 let _mode = Setting::new(&runner.mode, Mode::InClosure);
@@ -237,11 +275,12 @@ impl Held {
     }
 }
 
-impl Books {
-    /// Numbers the next step of a scope, and counts it as open.
+impl RunState {
+    /// Numbers the next step of a scope, adds it to the trail, and counts it as open.
     #[inline(always)]
-    fn begin_step(&mut self, scope: u32) -> StepKey {
-        let scope = self.scope(scope);
+    fn begin_step(&mut self, scope: u32, call: Call<Kind>) -> StepKey {
+        let scope = &mut self.journal.scopes[scope];
+        scope.trail = call.added_to(scope.trail);
         let key = StepKey {
             scope: scope.id,
             number: scope.next_step,

@@ -1,17 +1,24 @@
 //! A script's waits for a topic, or for the end of a task. They wake the script's task, and keep no waker.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use crate::core::task::EndWatch;
+use crate::core::task::{EndWatch, TaskList, take_ticket};
 use crate::core::wait::sleep;
 use crate::core::{Core, TaskRef};
 use crate::image::Hold;
 
-/// A topic, the number of a task, and what tells that task's waits apart.
-type Listener = (u64, u64, u32);
+/// A place in the line of a topic: the topic, a ticket, and what tells equal tickets apart, which is the numbers
+/// of the task and of its step. The waits of format 1 all have the ticket 0.
+pub(super) type Listener = (u64, u64, u64, u32);
 
 /// Who listens to which topic, and the slot of each one's task.
 pub(super) type Topics = BTreeMap<Listener, u32>;
+
+/// All places in the line of a topic.
+pub(super) fn line_of(topic: u64) -> RangeInclusive<Listener> {
+    (topic, 0, 0, 0)..=(topic, u64::MAX, u64::MAX, u32::MAX)
+}
 
 pub(super) enum Subscription {
     Topic(Listener),
@@ -24,8 +31,10 @@ pub(super) enum Subscription {
 }
 
 impl Subscription {
-    pub fn to_topic(task: &TaskRef, topic: u64, tag: u32) -> Self {
-        let listener = (topic, task.number(), tag);
+    /// It has a `ticket` if it is being loaded.
+    pub fn to_topic(task: &TaskRef, topic: u64, ticket: Option<u64>, step: u32) -> Self {
+        let ticket = ticket.unwrap_or_else(|| take_ticket(task.core()));
+        let listener = (topic, ticket, task.number(), step);
         (task.core().extensions.scripts.topics.borrow_mut()).insert(listener, task.slot());
         Self::Topic(listener)
     }
@@ -42,9 +51,16 @@ impl Subscription {
         }
     }
 
+    pub fn awaited_task(&self) -> Option<u64> {
+        match *self {
+            Self::End { number, .. } => Some(number),
+            Self::Topic(_) => None,
+        }
+    }
+
     pub fn saved(&self) -> Hold {
         match *self {
-            Self::Topic((topic, ..)) => Hold::Topic(topic),
+            Self::Topic((topic, ticket, ..)) => Hold::Listener { topic, ticket },
             Self::End { number, ticket, .. } => Hold::End {
                 task: number,
                 ticket,
@@ -54,19 +70,20 @@ impl Subscription {
 
     pub fn end(self, core: &Core) {
         if let Self::Topic(listener) = self {
-            core.extensions
-                .scripts
-                .topics
-                .borrow_mut()
-                .remove(&listener);
+            (core.extensions.scripts.topics.borrow_mut()).remove(&listener);
         }
     }
 }
 
-/// Wakes the scripts that listen to a topic, in spawn order.
+/// Wakes the scripts that listen to a topic: for a running task the longest waiter first, and else in spawn order.
 pub(crate) fn notify(core: &Core, topic: u64) {
     let topics = core.extensions.scripts.topics.borrow();
-    let listeners = topics.range((topic, 0, 0)..=(topic, u64::MAX, u32::MAX));
-    let tasks = listeners.filter_map(|(_, &slot)| core.tasks().at(slot));
-    tasks.for_each(|task| sleep::wake(&task));
+    let listeners = topics.range(line_of(topic));
+    let mut tasks: TaskList = listeners
+        .filter_map(|(_, &slot)| core.tasks().at(slot))
+        .collect();
+    if !core.has_running_task() {
+        tasks.sort_unstable_by_key(|task| task.number());
+    }
+    tasks.iter().for_each(sleep::wake);
 }

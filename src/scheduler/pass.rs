@@ -18,6 +18,9 @@ pub(super) fn run(core: &Rc<Core>, dt: Option<Duration>) -> Report {
     let open = OpenPass::begin(core, is_tick);
     if is_tick {
         effects::begin_and_end(core);
+    } else {
+        #[cfg(feature = "save")]
+        core.extensions.closures.end_empty_groups_of_scripts();
     }
     open.advance(dt);
     if is_tick {

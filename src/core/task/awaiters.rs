@@ -9,8 +9,8 @@ use std::task::Waker;
 use smallvec::SmallVec;
 
 use super::{Flags, TaskRef};
-use crate::core::failures;
 use crate::core::wait::sleep;
+use crate::core::{Core, failures};
 use crate::store::NONE;
 use crate::store::list::{Links, Lists, member};
 use crate::store::pool::Pool;
@@ -70,6 +70,13 @@ impl Awaiters {
     }
 }
 
+/// A number for a place in a line, which is higher than all before it.
+pub(crate) fn take_ticket(core: &Core) -> u64 {
+    let last = &mut core.awaiters.borrow_mut().last_ticket;
+    *last += 1;
+    *last
+}
+
 /// Sets the waker of whoever awaits the handle of a live task.
 pub(super) fn set_joiner(task: &TaskRef, waker: &Waker) {
     let awaiters = &task.core().awaiters;
@@ -125,9 +132,8 @@ pub(crate) struct EndWatch {
 impl EndWatch {
     /// Joins the line of a live task, at the back unless it brings a ticket from a save.
     pub fn new(task: TaskRef, ticket: Option<u64>) -> Self {
+        let ticket = ticket.unwrap_or_else(|| take_ticket(task.core()));
         let mut awaiters = task.core().awaiters.borrow_mut();
-        awaiters.last_ticket += u64::from(ticket.is_none());
-        let ticket = ticket.unwrap_or(awaiters.last_ticket);
         let (index, watcher) = awaiters.watchers.occupy();
         watcher.ticket = ticket;
         let head = awaiters.of(&task).watchers;

@@ -21,6 +21,8 @@ mod table;
 
 pub(super) use awaiters::Awaiters;
 pub(crate) use awaiters::EndWatch;
+#[cfg(feature = "save")]
+pub(crate) use awaiters::take_ticket;
 pub(super) use body::Step;
 pub(super) use current::Current;
 pub(super) use family::Family;

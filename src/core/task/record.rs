@@ -87,6 +87,8 @@ impl Flags {
     pub const DETAILS: Self = Self(1 << 13);
     /// It has called `each_tick`.
     pub const CLOSURES: Self = Self(1 << 14);
+    /// A save leaves it out.
+    pub const UNSAVED: Self = Self(1 << 15);
 }
 
 impl BitOr for Flags {

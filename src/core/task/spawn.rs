@@ -29,6 +29,8 @@ pub(crate) struct Options {
     pub number: Option<u64>,
     /// It is being loaded, so no limit applies to it. It must have a number.
     pub is_restored: bool,
+    /// Whether a save leaves it out.
+    pub is_unsaved: Option<bool>,
 }
 
 /// Makes a task, whose first resume calls what `start` gives for it. That may run no user code.
@@ -80,6 +82,10 @@ fn admit_blank(core: &Rc<Core>, options: Options, site: Site, layout: Layout) ->
     let clock = options.clock.or(source.map(|it| it.clock().id()));
     let clock = clock.unwrap_or_else(|| clock_without_source(core, options.number.is_some()));
     let clock = core.clocks.find(clock);
+    let is_unsaved = cfg!(feature = "save")
+        && (options.is_unsaved).unwrap_or_else(|| {
+            inherits_unsaved(core, [source, running.as_ref()], options.number.is_some())
+        });
     let is_orphan = clock.is_none() || matches!(parent, Some(None));
 
     let name = options.name.unwrap_or(Cow::Borrowed(UNNAMED));
@@ -88,6 +94,9 @@ fn admit_blank(core: &Rc<Core>, options: Options, site: Site, layout: Layout) ->
     let task = blank.task();
     core.tasks.count_as_live(task, name, site);
     task.clock().add_member(task);
+    if is_unsaved {
+        task.set(Flags::UNSAVED, true);
+    }
     // The id of a queued spawn was given out before it had a slot.
     if options.number.is_some() || core.inbox.shares_ids() {
         core.tasks.list_by_number(task);
@@ -111,6 +120,18 @@ fn clock_without_source(core: &Core, is_queued: bool) -> Clock {
         Some(ended) if !is_queued && core.clocks.find(ended.clock).is_some() => ended.clock,
         _ => Clock::MAIN,
     }
+}
+
+/// Whether a new task's parent or spawner is unsaved. An undo may stand for one that has ended.
+#[inline(always)]
+fn inherits_unsaved(core: &Core, sources: [Option<&TaskRef>; 2], is_queued: bool) -> bool {
+    sources
+        .into_iter()
+        .flatten()
+        .any(|it| it.has(Flags::UNSAVED))
+        || (sources[1].is_none()
+            && !is_queued
+            && undos::ended_task(core).is_some_and(|it| it.is_unsaved))
 }
 
 /// Gives the number of a new task and, if it is refused, how it ends. This may admit queued spawns.

@@ -16,6 +16,7 @@ use crate::effects::timer::Timer;
 use crate::effects::{EffectGuard, EventKind};
 use crate::image::*;
 use crate::save::catalog::Catalog;
+use crate::save::file::VERSION;
 use crate::save::guards::saved_undo;
 use crate::time::{Moment, NEVER};
 use crate::values::{Clock, Identity, Owner, TargetKind};
@@ -25,6 +26,8 @@ use crate::values::{Clock, Identity, Owner, TargetKind};
 pub(in crate::save) enum Blocker {
     Task(Identity),
     Undo(Identity),
+    /// A count is past the limit of the format.
+    Count,
 }
 
 pub(in crate::save) fn capture(core: &Rc<Core>) -> Result<Image, Blocker> {
@@ -39,13 +42,16 @@ pub(in crate::save) fn capture(core: &Rc<Core>) -> Result<Image, Blocker> {
     let next_task = (core.inbox()).look_at_mail(|mail| calls.extend(saved_call(core, mail)));
     let mut undos = Vec::new();
     undos::for_each(core, |job, ended| {
+        if job.is_unsaved {
+            return;
+        }
         undos.push(saved_undo(job).ok_or_else(|| Blocker::Undo(job.maker.clone())));
         additions.dropped_with.push(ended.map(saved_ended));
     });
     let failures = failures::map_waiting(core, |failure| {
         saved_failure(Catalog::of(core).who(&failure.identity), failure)
     });
-    Ok(Image {
+    let image = Image {
         tick: counts.tick,
         steps: counts.steps,
         failed: u32::try_from(counts.failed).unwrap_or(u32::MAX),
@@ -66,7 +72,11 @@ pub(in crate::save) fn capture(core: &Rc<Core>) -> Result<Image, Blocker> {
         undos: undos.into_iter().collect::<Result<_, _>>()?,
         failures,
         additions,
-    })
+    };
+    image
+        .has_room(VERSION)
+        .then_some(image)
+        .ok_or(Blocker::Count)
 }
 
 /// The numbers of the effects that begin with the next tick, and the saved effects that end with it.
@@ -120,6 +130,7 @@ fn capture_tasks(
         match (scripts.get(task.slot()), timers.table.get(task.slot())) {
             (Some(Some(script)), _) => script.capture(&capture, &mut images),
             (_, Some(timer)) => capture.timer(timer, &mut images),
+            _ if task.has(Flags::UNSAVED) => continue,
             _ => return Err(Blocker::Task(core.tasks().identity(&task))),
         }
         if !sleep::is_in_line(&task) {
@@ -188,6 +199,16 @@ impl Capture<'_> {
             open: Default::default(),
         });
         images.last_mut().expect("it was just added")
+    }
+
+    /// The task waits for the end of the one with this number. A load ends that if it is unsaved.
+    pub fn wake_if_unsaved(&self, image: &mut TaskImage, awaited: u64) {
+        let core = self.task.core();
+        let is_unsaved =
+            (core.find(core.task_id(awaited))).is_some_and(|it| it.has(Flags::UNSAVED));
+        if is_unsaved && matches!(image.standing, Standing::Waiting) {
+            image.standing = Standing::Ready;
+        }
     }
 
     /// A timer's wait is its first step, and its effect the second.

@@ -84,6 +84,7 @@ pub(in crate::save) fn ended_of(core: &Core, saved: EndedImage) -> EndedTask {
         id: core.task_id(saved.task),
         now: saved.now,
         clock: clock_id(core, saved.clock),
+        is_unsaved: false,
     }
 }
 

@@ -1,16 +1,19 @@
 //! The part of a load that runs user code: it ends the tasks that the image lacks, and gets a body for each
 //! of the rest.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::convert::{clock_id, failure_of, identity_of, mail_of};
+use super::convert::{clock_id, failure_of, identity_of, mail_of, saved_failure};
 use super::restore::restore;
 use crate::core::inbox::mail;
 use crate::core::run::pass;
 use crate::core::task::end;
 use crate::core::{Core, TaskRef, control, deferred, failures, rewind, undos};
-use crate::image::{Image, TaskImage, Who};
+use crate::image::{FailureImage, Image, TaskImage, Who, encode};
 use crate::save::body::ScriptBody;
+use crate::save::catalog::Catalog;
+use crate::save::each_tick::Calls;
 use crate::values::{Identity, Site};
 
 /// How much of a live task can serve as a task of the image.
@@ -46,11 +49,13 @@ pub(in crate::save) fn load(
     site_of: impl Fn(&Who) -> Site,
 ) {
     core.claim_for_this_copy();
-    failures::forget_waiting(core);
+    forget_saved_failures(core, image);
     pass::refusing_spawns(core, || {
         core.inbox().begin_era(false);
         mail::admit_spawns(core, u64::MAX);
-        let kept = cancel_all_but(core, image);
+        let mut calls = Vec::new();
+        let kept = cancel_all_but(core, image, &mut calls);
+        drop(calls);
         deferred::run(core);
         undos::discard_all(core);
         failures::deliver(core);
@@ -71,8 +76,31 @@ pub(in crate::save) fn load(
     }
 }
 
-/// Gives, for each task of the image, the live one that can serve as it.
-fn cancel_all_but(core: &Core, image: &Image) -> Vec<Option<(TaskRef, Stay)>> {
+/// Forgets the waiting failures that the image has too, as it reports them. The others go to the hook.
+fn forget_saved_failures(core: &Core, image: &Image) {
+    let bytes_of = |failure: &FailureImage| {
+        let mut bytes = Vec::new();
+        encode(failure, &mut bytes);
+        bytes
+    };
+    let mut saved = BTreeMap::<_, usize>::new();
+    (image.failures.iter()).for_each(|it| *saved.entry(bytes_of(it)).or_default() += 1);
+    failures::retain_waiting(core, |failure| {
+        let bytes = bytes_of(&saved_failure(
+            Catalog::of(core).who(&failure.identity),
+            failure,
+        ));
+        let left = saved.get_mut(&bytes).filter(|left| **left != 0);
+        left.map(|left| *left -= 1).is_none()
+    });
+}
+
+/// Gives, for each task of the image, the live one that can serve as it. `calls` gets those of their closures.
+fn cancel_all_but(
+    core: &Core,
+    image: &Image,
+    calls: &mut Vec<Calls>,
+) -> Vec<Option<(TaskRef, Stay)>> {
     remove_clocks_but(core, image);
     let (mut kept, mut next) = (vec![None; image.tasks.len()], 0);
     let scripts = core.extensions.scripts.bodies.borrow();
@@ -83,7 +111,9 @@ fn cancel_all_but(core: &Core, image: &Image) -> Vec<Option<(TaskRef, Stay)>> {
             .count();
         let saved = (image.tasks.get(next)).filter(|it| it.birth.number == task.number());
         let stay = match (saved, scripts.get(task.slot())) {
-            (Some(saved), Some(Some(script))) if task.is_live() => script.stays_for(&task, saved),
+            (Some(saved), Some(Some(script))) if task.is_live() => {
+                script.stays_for(&task, saved, calls)
+            }
             _ => Stay::Not,
         };
         match stay {

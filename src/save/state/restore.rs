@@ -28,6 +28,7 @@ pub(super) fn restore(core: &Rc<Core>, image: &Image, sources: Vec<Source>, site
         }
     }
     core.extensions.scripts.topics.take();
+    core.extensions.scripts.lines.take();
     let counts = counts_of(image);
     rewind::set_counts(core, &counts);
     for saved in &image.clocks {
@@ -82,6 +83,7 @@ fn task_from(core: &Rc<Core>, saved: &TaskImage, source: Source, site: Site) -> 
         parent: saved.parent.map(|parent| core.task_id(parent)),
         number: Some(saved.number),
         is_restored: true,
+        is_unsaved: Some(false),
     };
     match source {
         Source::Kept(task) => task,
@@ -160,7 +162,7 @@ fn restore_effect(core: &Core, saved: EffectImage, made_at: Site) -> EffectGuard
 fn restore_tasks(core: &Core, resumes: u64, tasks: &[(TaskRef, &TaskImage)], site: Site) {
     let scripts = core.extensions.scripts.bodies.borrow();
     let has_effects = !core.extensions.effects.stacks.borrow().is_empty();
-    let (mut postponed, mut ready) = (Vec::new(), Vec::new());
+    let (mut postponed, mut ready, mut closures) = (Vec::new(), Vec::new(), Vec::new());
     for (task, saved) in tasks {
         let last_resume = match saved.resumes_ago {
             0 => 0,
@@ -169,7 +171,12 @@ fn restore_tasks(core: &Core, resumes: u64, tasks: &[(TaskRef, &TaskImage)], sit
         rewind::set_turn(task, saved.priority, last_resume);
         restore_extras(task, saved, has_effects);
         match scripts.get(task.slot()) {
-            Some(script) => (script.iter()).for_each(|it| it.restore_waits(&Restore(task), saved)),
+            Some(Some(script)) => {
+                script.restore_waits(&Restore(task), saved, |due| {
+                    closures.push((due, script, task))
+                });
+            }
+            Some(None) => {}
             None => restore_timer_wait(task, saved, site),
         }
         match saved.standing {
@@ -184,6 +191,9 @@ fn restore_tasks(core: &Core, resumes: u64, tasks: &[(TaskRef, &TaskImage)], sit
         rewind::attach(task, Readiness::Postponed(since));
     }
     (ready.into_iter()).for_each(|task| rewind::attach(task, Readiness::Ready));
+    core.extensions.closures.end_empty_groups_of_scripts();
+    closures.sort_by_key(|&((tickets, _), ..)| tickets);
+    (closures.into_iter()).for_each(|(due, script, task)| script.start_closure(task, due));
 }
 
 fn restore_timer_wait(task: &TaskRef, saved: &TaskImage, site: Site) {

@@ -1,0 +1,100 @@
+//! What a load says about a task that this build's code does not fit.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use super::journal::paths_of;
+use crate::image::{Memory, Remembered};
+use crate::values::{OneLine, Owner, TaskId};
+
+/// A task of a save that this build's code does not fit.
+///
+/// It displays as one line. That has the path of labels to each part that differs, and says what was done
+/// about it. To be rid of it, mark the edit with [`patched`](super::Script::patched).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mismatch {
+    pub(super) task: TaskId,
+    pub(super) name: Box<str>,
+    pub(super) owner: Option<Owner>,
+    pub(super) is_dropped: bool,
+    pub(super) has_restarted: bool,
+    pub(super) lost_undos: usize,
+    pub(super) findings: Vec<String>,
+}
+
+impl Mismatch {
+    /// The task, as it was saved.
+    pub fn task(&self) -> TaskId {
+        self.task
+    }
+
+    /// The task's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The task's owner.
+    pub fn owner(&self) -> Option<Owner> {
+        self.owner
+    }
+
+    /// Whether the task is gone.
+    pub fn is_dropped(&self) -> bool {
+        self.is_dropped
+    }
+
+    /// Whether a part of the task starts again, and so repeats what it had done. If this and
+    /// [`is_dropped`](Self::is_dropped) are `false`, the task goes on from where it was.
+    pub fn has_restarted(&self) -> bool {
+        self.has_restarted
+    }
+
+    /// How many of its undos will never run, as their names are gone or their arguments no longer decode.
+    pub fn lost_undos(&self) -> usize {
+        self.lost_undos
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "task \"{}\" ({}", OneLine(&self.name), self.task)?;
+        if let Some(owner) = self.owner {
+            write!(f, ", owner {}", owner.get())?;
+        }
+        write!(f, "): {}", OneLine(&self.findings.join("; ")))
+    }
+}
+
+/// What a part that starts again remembers, as findings.
+pub(super) fn describe_memories(memories: &[Memory]) -> impl Iterator<Item = String> {
+    let (mut finished, mut open) = (Vec::new(), Vec::new());
+    let (mut seen, mut repeated) = (BTreeSet::new(), BTreeSet::new());
+    for (path, what) in paths_of(memories) {
+        if !seen.insert(path.clone()) {
+            repeated.insert(path.clone());
+        }
+        match what {
+            Remembered::Finished(_) => finished.push(path),
+            // A stage's checkpoint is nil, and so is that of a loop without a state.
+            Remembered::Open(checkpoint) if **checkpoint == [rmp::Marker::Null.to_u8()] => {}
+            Remembered::Open(_) | Remembered::Choosing(..) => open.push(path),
+            Remembered::Abandoned => {}
+        }
+    }
+    let lists = [
+        ("these stay finished", finished),
+        ("these loops keep their state", open),
+        (
+            "these labels are used more than once, and count in the order they are reached",
+            Vec::from_iter(repeated),
+        ),
+    ];
+    lists
+        .into_iter()
+        .filter_map(|(what, paths)| listed(what, &paths))
+}
+
+/// `None` if there are no items.
+pub(super) fn listed(what: &str, items: &[String]) -> Option<String> {
+    (!items.is_empty()).then(|| format!("{what}: {}", items.join(", ")))
+}
