@@ -1,10 +1,13 @@
 //! What a save keeps of postponed scripts and of full queues, and the limit on a script's resume.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
-use cotick::{Budget, Clock};
+use cotick::{Budget, Clock, Remote};
 
 use crate::rig::*;
+
+thread_local!(static REMOTE: RefCell<Option<Remote<World>>> = const { RefCell::new(None) });
 
 async fn mover(s: S, (): ()) {
     s.repeat("move", (), async |_| {
@@ -64,8 +67,6 @@ fn a_loaded_timer_is_in_rings_and_is_cancelled_after_its_target() {
 
 #[test]
 fn what_a_saved_undo_spawns_lives_on_its_ended_scripts_clock() {
-    thread_local!(static REMOTE: std::cell::RefCell<Option<cotick::Remote<World>>> = const { std::cell::RefCell::new(None) });
-
     fn leave_heir(_: &mut World, (): ()) {
         REMOTE.take().unwrap().task("heir").start(ticker, 'H');
     }
@@ -85,6 +86,25 @@ fn what_a_saved_undo_spawns_lives_on_its_ended_scripts_clock() {
     REMOTE.set(Some(rig.scheduler.remote()));
     assert_eq!(rig.run(1), "2:H");
     assert_eq!(rig.scheduler.inspect().tasks[0].clock, level);
+}
+
+#[test]
+fn a_round_that_keeps_starting_short_tasks_keeps_its_save_small() {
+    async fn spark(_: S, (): ()) {}
+
+    async fn script(s: S, (): ()) {
+        s.each_tick(|_, _| {
+            REMOTE.with_borrow(|it| _ = it.as_ref().unwrap().task("spark").start(spark, ()))
+        })
+        .await
+    }
+    let mut rig = Rig::new(|it| it.script("main", script).script("spark", spark));
+    REMOTE.set(Some(rig.scheduler.remote()));
+    rig.scheduler.task("hero").start(script, ());
+    rig.run(5);
+    let size = rig.bytes().len();
+    rig.run(500);
+    assert!(rig.bytes().len() < size + 20);
 }
 
 mod scale {
@@ -114,5 +134,25 @@ mod scale {
             );
             assert_eq!(rig.tick().live, 0);
         }
+    }
+
+    #[test]
+    fn a_plain_loop_is_reported_at_4096_awaits_and_stopped_at_the_limit() {
+        async fn endless(s: S, (): ()) {
+            loop {
+                for _ in 0..1023 {
+                    s.get(|_| ()).await;
+                }
+                s.wait(1).await;
+            }
+        }
+        let mut rig = Rig::running(endless);
+        let reports = Vec::from_iter((0..1025).map(|_| rig.tick()));
+        assert_eq!(
+            (reports[4].failed, reports[1023].live, reports[1024].live),
+            (1, 1, 0)
+        );
+        let failures = rig.failures();
+        assert!(failures.len() == 2 && failures.iter().all(|it| it.message().contains("`repeat`")));
     }
 }

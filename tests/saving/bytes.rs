@@ -122,3 +122,33 @@ fn short_and_long_labels_values_and_journals_come_back() {
         assert_eq!(log, vec!["y".repeat(size); size + 1]);
     }
 }
+
+#[test]
+fn whatever_save_gives_loads_even_at_the_highest_tick() {
+    let with_tick = |format: u8, tick: u64| {
+        let bytes = Rig::plain().bytes();
+        // The first field is the tick, of one byte here. An empty save of format 2 has three more at its end.
+        let rest = &bytes[9..bytes.len() - 8 - if format == 1 { 3 } else { 0 }];
+        let tick = (0..9).map(|at| (tick >> (7 * at)) as u8 & 127 | if at < 8 { 128 } else { 0 });
+        let bytes = [
+            b"cotick",
+            &[format, 0][..],
+            &Vec::from_iter(tick),
+            rest,
+            &[0; 8],
+        ]
+        .concat();
+        Save::from_bytes(&sealed(bytes))
+    };
+    for (format, limit, saves) in [(1, 1 << 60, true), (2, 1 << 61, false)] {
+        assert_eq!(with_tick(format, limit).unwrap_err(), LoadError::Damaged);
+        let mut rig = Rig::plain();
+        rig.load(&with_tick(format, limit - 1).unwrap());
+        rig.save();
+        rig.tick();
+        match rig.scheduler.save() {
+            Ok(_) => assert!(saves && Rig::plain().after(&rig).scheduler.ticks() == limit),
+            Err(error) => assert!(!saves && error.to_string().contains("more ticks")),
+        }
+    }
+}

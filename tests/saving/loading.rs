@@ -226,7 +226,11 @@ fn saving_does_not_change_what_becomes_of_a_queued_start() {
         |rig, _| rig.scheduler.cancel(rig.world.tasks[0]),
         |rig, _| _ = rig.scheduler.task("c").start(ticker, 'C'),
         |rig, _| _ = rig.scheduler.flush(&mut rig.world),
-        |rig, _| rig.load(&Rig::plain().save()),
+        |rig, _| {
+            rig.load(&Rig::plain().save());
+            // A start that the save has admitted may have failed, and a load reports that.
+            rig.failures();
+        },
         |rig, _| rig.scheduler.clear(),
         |rig, _| rig.scheduler.shutdown(&mut rig.world),
     ];
@@ -278,4 +282,46 @@ fn a_queued_start_never_runs_on_a_clock_that_an_undo_has_removed() {
     let remote = rig.scheduler.remote();
     remote.task("a").clock(clock).start(ticker, 'A');
     assert_eq!((rig.run(2), rig.scheduler.live()), (String::new(), 0));
+}
+
+#[test]
+fn a_waiting_failure_is_reported_once_whether_the_save_has_it_or_not() {
+    let mut rig = Rig::plain();
+    let fail = |rig: &Rig, name| _ = rig.scheduler.task(name).unsaved().start(ticker, 'X');
+    let names = |rig: &Rig| Vec::from_iter(rig.failures().iter().map(|it| it.name().to_owned()));
+    fail(&rig, "saved");
+    let save = rig.save();
+    fail(&rig, "later");
+    rig.load(&save);
+    assert_eq!(names(&rig), ["later"]);
+    assert_eq!(rig.tick().failed, 1);
+    assert_eq!(names(&rig), ["saved"]);
+}
+
+#[test]
+fn a_handle_from_before_a_load_reaches_no_task_that_has_its_id() {
+    let mut rig = Rig::plain();
+    let save = rig.save();
+    let old = rig.scheduler.spawn(async |cx| cx.wait(9).await);
+    rig.load(&save);
+    assert_eq!(rig.scheduler.task("new").start(ticker, 'N'), old.id());
+    old.cancel();
+    rig.scheduler.cancel(&old);
+    rig.scheduler.pause(&old);
+    assert_eq!(rig.run(1), "1:N");
+}
+
+#[test]
+fn a_queued_child_of_an_id_from_before_a_load_leaves_a_save_that_loads() {
+    let mut rig = Rig::plain();
+    let save = rig.save();
+    let stale = [(); 2].map(|()| rig.scheduler.task("old").start(ticker, 'O'))[1];
+    rig.load(&save);
+    rig.scheduler
+        .remote()
+        .task("child")
+        .child_of(stale)
+        .start(ticker, 'C');
+    rig.scheduler.remote().task("next").start(ticker, 'N');
+    assert_eq!(Rig::plain().after(&rig).run(1), "1:N");
 }

@@ -3,19 +3,28 @@
 #[path = "../suite/support/panics.rs"]
 mod panics;
 mod rig;
+#[path = "../suite/support/seeded.rs"]
+mod seeded;
 
 mod budgets;
 mod bytes;
 mod checkpoints;
+mod choose;
+mod each_tick;
 mod format_1;
 mod future;
 mod ids;
+mod inspecting;
 mod loading;
+mod marks;
 mod mistakes;
+mod patch_fuzzer;
 mod patches;
+mod permits;
 mod refusals;
 mod scripts;
 mod signatures;
 mod survivors;
+mod unsaved;
 mod values;
 mod when;

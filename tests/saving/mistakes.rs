@@ -164,3 +164,41 @@ fn an_unregistered_function_or_a_refused_argument_panics_at_the_call() {
         "not registered",
     );
 }
+
+#[test]
+fn another_librarys_combinator_fails_the_task_at_once_with_the_line() {
+    use futures::FutureExt;
+
+    let at = format!("the await at {}", file!());
+    assert_fails(
+        async |s: S, ()| _ = futures::join!(s.wait(9), s.wait(8)),
+        &at,
+    );
+    let select = async |s: S, ()| {
+        futures::select! {
+            () = s.until(|_| false).fuse() => {}
+            () = s.wait(8).fuse() => {}
+        }
+    };
+    assert_fails(select, "`select!`");
+    let around_ours = async |s: S, ()| {
+        let stage = s.stage("inner", async || s.wait(9).await);
+        _ = futures::join!(race(s.wait(9), s.timeout(9, s.wait(9))), stage);
+    };
+    assert_fails(around_ours, "combinator");
+    let inside_ours = async |s: S, ()| {
+        race(s.wait(9), async {
+            futures::join!(s.wait(9), s.get(|_| ()))
+        })
+        .await;
+    };
+    assert_fails(inside_ours, "combinator");
+}
+
+#[test]
+fn a_closure_of_each_tick_that_finds_what_serde_refuses_fails_the_task() {
+    assert_fails(
+        async |s: S, ()| _ = s.each_tick(|_, _| Some(Socket)).await,
+        "a socket is no data",
+    );
+}

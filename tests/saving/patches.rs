@@ -298,15 +298,6 @@ fn undos_whose_names_are_gone_are_counted() {
 }
 
 #[test]
-fn an_edit_that_keeps_the_awaits_is_not_noticed() {
-    async fn script<const NEW: bool>(s: S, (): ()) {
-        s.wait(if NEW { 50 } else { 4 }).await;
-        say(&s, NEW);
-    }
-    assert_goes_on(patched!(script, 2), false, 4, "5:true");
-}
-
-#[test]
 fn a_revised_loop_starts_its_round_again() {
     async fn script<const NEW: bool>(s: S, (): ()) {
         say(&s, "begin");
@@ -369,4 +360,13 @@ fn a_replay_that_panics_beside_an_open_stage_is_a_misfit_of_the_scope_around_bot
         join(s.stage("inner", async || s.wait(9).await), fragile).await;
     }
     assert_goes_on(patched!(script, 2), true, 2, "3:begin");
+}
+
+#[test]
+fn a_wait_that_has_begun_keeps_its_deadline() {
+    async fn script<const NEW: bool>(s: S, (): ()) {
+        s.wait(if NEW { 50 } else { 4 }).await;
+        say(&s, NEW);
+    }
+    assert_goes_on(patched!(script, 2), true, 4, "5:true");
 }

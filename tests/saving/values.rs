@@ -308,3 +308,94 @@ fn a_saved_value_that_misfits_starts_its_scope_again() {
     let mut new = Rig::of(script::<char>);
     assert_eq!((new.take_over(&old).len(), &*new.run(4)), (1, "4:'\\u{2}'"));
 }
+
+fn bytes_of<T: Data>(value: T) -> Vec<u8> {
+    let scheduler = Scheduler::builder().script("show", show::<T>).build();
+    scheduler.task("show").start(show::<T>, value);
+    scheduler.save().unwrap().to_bytes()
+}
+
+#[test]
+fn equal_hash_maps_and_sets_give_equal_bytes_and_other_collections_keep_their_order() {
+    use std::collections::{HashMap, HashSet, VecDeque};
+
+    let nested = || {
+        HashMap::<_, _>::from_iter(
+            (0..40).map(|it| (it.to_string(), HashSet::<_>::from_iter(0..it))),
+        )
+    };
+    assert_eq!(bytes_of(nested()), bytes_of(nested()));
+    assert_eq!(read_as(nested()), Some(nested()));
+    assert_kept([VecDeque::from([3, 1, 2])]);
+    assert_kept([vec![HashSet::from([2]), HashSet::from([1])]]);
+    assert_eq!(read_as(BTreeSet::from([-1, 1])), Some(vec![-1, 1]));
+}
+
+#[test]
+fn all_nans_are_written_as_one() {
+    assert_eq!(bytes_of(f32::from_bits(0xFFC0_0001)), bytes_of(f32::NAN));
+    assert_eq!(bytes_of(-f64::NAN), bytes_of(f64::NAN));
+}
+
+#[test]
+fn a_number_is_not_rounded_under_tag_untagged_or_flatten() {
+    data! {
+        struct Plain<T> { x: T }
+        struct Wider { x: u32, gone: f64 }
+        #[serde(tag = "type")]
+        enum Tagged<T> { Only { x: T } }
+        #[serde(untagged)]
+        enum Untagged<T> { Only(T) }
+        struct Flat<T> { #[serde(flatten)] inner: T }
+    }
+    assert_misfits! {
+        Tagged::Only { x: 16_777_217 } => Tagged<f32>,
+        Untagged::Only(0.1_f64) => Untagged<f32>,
+        Untagged::Only(-(1_i64 << 53) - 1) => Untagged<f64>,
+        Flat { inner: Plain { x: [16_777_216, 16_777_217] } } => Flat<Plain<[f32; 2]>>,
+    }
+    assert_eq!(
+        read_as(Tagged::Only { x: 1 << 30 }),
+        Some(Tagged::Only {
+            x: 1_073_741_824.0_f32
+        })
+    );
+    let inner = Wider {
+        x: 70_000,
+        gone: 0.1,
+    };
+    assert_eq!(
+        read_as(Flat { inner }),
+        Some(Flat {
+            inner: Plain { x: 70_000.0_f32 }
+        })
+    );
+}
+
+#[test]
+fn only_arrays_and_maps_count_towards_128_levels_and_the_rest_towards_512() {
+    data! {
+        struct Node { next: Option<Box<Node>> }
+        enum List { End, Link(u8, Box<List>) }
+        struct Hollow(Option<Box<Hollow>>);
+    }
+    let nodes = |count| {
+        (1..count).fold(Node { next: None }, |next, _| Node {
+            next: Some(next.into()),
+        })
+    };
+    let hollow = |count| (0..count).fold(Hollow(None), |inner, _| Hollow(Some(inner.into())));
+    assert_kept([nodes(128)]);
+    assert_kept([(0..128).fold(List::End, |rest, _| List::Link(0, rest.into()))]);
+    assert_kept([hollow(255)]);
+    assert!(
+        crate::panics::catch(|| bytes_of(nodes(129)))
+            .message
+            .contains("128 deep")
+    );
+    assert!(
+        crate::panics::catch(|| bytes_of(hollow(256)))
+            .message
+            .contains("512 deep")
+    );
+}

@@ -40,19 +40,19 @@ fn it_sleeps_until_its_own_topic_is_notified() {
 }
 
 #[test]
-fn a_notify_wakes_in_spawn_order_whoever_came_first() {
+fn a_tasks_notify_wakes_the_longest_waiter_first_and_any_other_in_spawn_order() {
     let mut old = shop();
     for argument in [('A', 3), ('B', 0), ('C', 1)] {
         old.scheduler.task("customer").start(customer, argument);
     }
     old.run(4);
     for mut rig in [shop().after(&old), old] {
-        rig.world.stock = 2;
+        rig.world.stock = 1;
         rig.scheduler.spawn(async |cx| cx.notify(7));
-        assert_eq!(rig.run(2), "5:A 5:B");
+        assert_eq!(rig.run(2), "5:B");
         rig.world.stock = 1;
         rig.scheduler.notify(7);
-        assert_eq!(rig.run(1), "7:C");
+        assert_eq!(rig.run(1), "7:A");
     }
 }
 
@@ -63,4 +63,16 @@ fn it_checks_whenever_its_task_resumes() {
         say(&s, join(seen, s.wait(3)).await.0);
     }
     expect(script, 5, "4:4");
+}
+
+#[test]
+fn a_check_may_give_a_bool() {
+    async fn script(s: S, (): ()) {
+        join(s.when(7, |world| world.tick > 2), async {
+            (s.wait(1).await, s.wait(1).await)
+        })
+        .await;
+        say(&s, "held");
+    }
+    expect(script, 4, "3:held");
 }

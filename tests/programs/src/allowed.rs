@@ -41,6 +41,14 @@ pub enum Allowed {
     RefusedOnAdmission,
     /// A waker from before a load is called. In the release it may wake a task that has the old one's id.
     WakerOutlivesLoad,
+    /// A script makes a call that the release lacks.
+    NewCall,
+    /// A task notifies while several scripts may wait. The release wakes them in spawn order.
+    OrderOfNotify,
+    /// The hook hears of a failure during a load. The release forgets those that were waiting.
+    FailureBeforeLoad,
+    /// A patch has changed a script's calls and not its awaits. The release does not notice.
+    TrailDiffers,
 }
 
 /// Begins an event that has a reading which the release takes differently, and that no program acts on:

@@ -28,6 +28,7 @@ use trace::{Trace, record, same};
 mod tree {
     use ::cotick;
     pub mod interpreter;
+    mod new_acts;
 }
 
 /// The interpreter, compiled against the release.
@@ -37,6 +38,20 @@ mod tree {
 mod release {
     use cotick_release as cotick;
     pub mod interpreter;
+
+    mod new_acts {
+        use super::interpreter::for_new_acts::Ending;
+
+        pub async fn perform<A, S, N>(
+            _: A,
+            _: S,
+            _: crate::program::NewAct,
+            _: N,
+            _: u64,
+        ) -> Ending {
+            Ok(0)
+        }
+    }
 }
 
 /// Runs a program on the working tree, with every check that needs no other build.

@@ -189,6 +189,22 @@ pub enum ScriptAct {
     When(u64),
     Notify(u64),
     Restarting(Delays),
+    New(NewAct),
+}
+
+/// What the release's scripts cannot do.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum NewAct {
+    /// Its closure ends about once in so many calls, and makes the calls of the first block. The second runs
+    /// before the future is awaited.
+    EachTick(u64),
+    /// Holds one of so many permits of a topic while its block runs.
+    Acquire(u64, usize),
+    Skipped,
+    /// Its behaviours are its blocks. About once in so many ticks it picks anew.
+    Choose(Label, u64),
+    /// As [`Act::Edited`], with the edit marked.
+    Patched(Label, u32),
 }
 
 impl Program {

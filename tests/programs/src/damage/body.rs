@@ -6,8 +6,8 @@ use super::format::{BODY, Shape};
 
 pub static IS_SHOWN: LazyLock<bool> = LazyLock::new(|| std::env::var_os("SHOW_SAVE").is_some());
 
-/// A save is refused if a count reaches one of these: that of tasks, and any other.
-const LIMITS: [u64; 2] = [1 << 46, 1 << 60];
+/// A scheduler cannot be saved once a count reaches one of these: that of tasks, and any other.
+const LIMITS: [u64; 2] = [1 << 47, 1 << 61];
 
 #[derive(Clone)]
 pub struct Field {
@@ -42,6 +42,7 @@ impl Field {
                 let count = read_number(rest).min(rest.len() as u64);
                 parts.extend((0..count).map(|_| Self::read(item, rest)));
             }
+            Shape::Later(inner) => parts.push(Self::read(inner, rest)),
             Shape::All(shapes) => parts.extend(shapes.iter().map(|it| Self::read(it, rest))),
             Shape::OneOf(shapes) => {
                 number = read_number(rest) % shapes.len() as u64;
@@ -56,37 +57,33 @@ impl Field {
         }
     }
 
-    /// A whole body, as far as this format goes.
-    pub fn to_body(&self, format: u8) -> Vec<u8> {
-        match format {
-            1 => self.parts[0].to_bytes(),
-            _ => self.to_bytes(),
-        }
-    }
-
-    fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self, format: u8) -> Vec<u8> {
         let mut bytes = Vec::new();
-        self.write(&mut bytes);
+        self.write(format, &mut bytes);
         bytes
     }
 
-    fn write(&self, out: &mut Vec<u8>) {
+    fn write(&self, format: u8, out: &mut Vec<u8>) {
         match self.shape {
+            Shape::Later(_) if format == 1 => return,
             Shape::Number | Shape::OneOf(_) => write_number(self.number, out),
             Shape::Byte | Shape::F32 | Shape::F64 => {
                 out.extend(&self.number.to_le_bytes()[..width(self.shape)]);
             }
             Shape::Bytes => write_bytes(&self.bytes, out),
             Shape::Nested(_) => {
-                return write_bytes(&self.parts.first().map_or(vec![], Self::to_bytes), out);
+                return write_bytes(
+                    &self.parts.first().map_or(vec![], |it| it.to_bytes(format)),
+                    out,
+                );
             }
             Shape::List(_) => write_number(self.parts.len() as u64, out),
-            Shape::All(_) => {}
+            Shape::All(_) | Shape::Later(_) => {}
         }
-        self.parts.iter().for_each(|part| part.write(out));
+        self.parts.iter().for_each(|part| part.write(format, out));
     }
 
-    /// Whether a count is so high that a few more ticks may take it to where saves are refused.
+    /// Whether a count is so high that a few more ticks may take it to where it cannot be saved.
     pub fn is_near_a_limit(&self) -> bool {
         let is_near = |limit: &u64| (limit - (1 << 20)..*limit).contains(&self.number);
         (matches!(self.shape, Shape::Number) && LIMITS.iter().any(is_near))
@@ -117,7 +114,12 @@ impl Field {
         self.list(&mut fields);
         let place = usize::from(u16::from_le_bytes([low, high])) % fields.len();
         let mut new = fields[place].clone();
-        if how >= 208 || matches!(new.shape, Shape::All(_) | Shape::Nested(_)) {
+        if how >= 208
+            || matches!(
+                new.shape,
+                Shape::All(_) | Shape::Nested(_) | Shape::Later(_)
+            )
+        {
             fields.retain(|field| field.shape == new.shape);
             new = fields[usize::from(value) * fields.len() / 256].clone();
         } else {
@@ -154,7 +156,7 @@ impl Field {
                     self.parts.insert(place % (count + 1), copy);
                 }
             },
-            Shape::All(_) | Shape::Nested(_) => {}
+            Shape::All(_) | Shape::Nested(_) | Shape::Later(_) => {}
         }
     }
 }
@@ -177,7 +179,7 @@ impl std::fmt::Debug for Field {
 
 /// Faults live at small numbers, beside the old one, and around powers of two.
 fn changed(old: u64, how: u8, value: u8) -> u64 {
-    let power = 1_u64.unbounded_shl([16, 31, 32, 46, 60, 62, 63, 64][usize::from(value % 8)]);
+    let power = 1_u64.unbounded_shl([16, 31, 32, 46, 47, 60, 61, 63, 64][usize::from(value % 9)]);
     match how % 6 {
         0 => (value % 8).into(),
         1 => old.wrapping_add(1 + u64::from(value % 4)),

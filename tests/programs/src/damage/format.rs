@@ -1,6 +1,6 @@
 //! The grammar of a body.
 
-use Shape::{All, Byte, Bytes, F32, F64, List, Nested, Number, OneOf};
+use Shape::{All, Byte, Bytes, F32, F64, Later, List, Nested, Number, OneOf};
 
 #[derive(Debug, PartialEq)]
 pub enum Shape {
@@ -12,6 +12,8 @@ pub enum Shape {
     Bytes,
     /// The same, where the bytes have a shape of their own.
     Nested(&'static Shape),
+    /// Format 1 lacks it.
+    Later(&'static Shape),
     List(&'static Shape),
     All(&'static [Shape]),
     OneOf(&'static [Shape]),
@@ -26,14 +28,13 @@ macro_rules! maybe {
 const NIL: Shape = All(&[]);
 const FLAG: Shape = OneOf(&[NIL, NIL]);
 const UNIT: Shape = FLAG;
-const KIND: Shape = OneOf(&[NIL; 19]);
+const KIND: Shape = OneOf(&[NIL; 26]);
 const KEY: Shape = All(&[Number, Number]);
 const TARGET: Shape = OneOf(&[Number, Number, Number]);
 const TIME: Shape = All(&[Number, Number, Number, F32, FLAG]);
 const WHO: Shape = All(&[Number, Bytes, maybe!(Number), maybe!(Bytes)]);
 
-/// A body of format 1 is the first part alone.
-pub const BODY: Shape = All(&[FORMAT_1, ADDITIONS]);
+pub const BODY: Shape = All(&[FORMAT_1, Later(&ADDITIONS)]);
 
 const ADDITIONS: Shape = All(&[
     Number,
@@ -92,6 +93,11 @@ const HOLD: Shape = OneOf(&[
     Number,
     NIL,
     All(&[maybe!(TARGET), maybe!(F32), FLAG]),
+    All(&[DEADLINE, TICKER, Number]),
+    All(&[Number, Number]),
+    All(&[Number, Number]),
+    NIL,
+    All(&[Number, Number, Number, FLAG]),
 ]);
 
 const JOURNAL: Shape = All(&[
@@ -100,7 +106,9 @@ const JOURNAL: Shape = All(&[
     List(&All(&[KEY, KIND, FLAG, EVENT])),
     List(&All(&[Number, Number])),
     List(&MEMORY),
+    Later(&All(&[Bytes, List(&All(&[Number, FACT]))])),
 ]);
+const FACT: Shape = OneOf(&[All(&[Bytes, FLAG]), Number, All(&[Number, Bytes]), Bytes]);
 const EVENT: Shape = OneOf(&[
     Bytes,
     All(&[Bytes, Bytes]),
@@ -108,5 +116,5 @@ const EVENT: Shape = OneOf(&[
     All(&[Bytes, Number, Bytes, FLAG]),
     All(&[Bytes, Bytes]),
 ]);
-const REMEMBERED: Shape = OneOf(&[Bytes, Bytes, NIL]);
+const REMEMBERED: Shape = OneOf(&[Bytes, Bytes, NIL, All(&[Bytes, List(&Number)])]);
 const MEMORY: Shape = All(&[Number, maybe!(Number), Number, Bytes, REMEMBERED]);

@@ -60,7 +60,7 @@ fn with_saves(program: Program) -> Scene {
         .1;
     // With a wrong envelope or grammar, every input would be refused, and nothing would be found.
     for Saved { save, .. } in &saves {
-        let body = fields(save).to_body(NEWEST_FORMAT);
+        let body = fields(save).to_bytes(NEWEST_FORMAT);
         assert_eq!(sealed(NEWEST_FORMAT, &body), save.to_bytes());
     }
     (program, saves)
@@ -85,7 +85,7 @@ pub fn check(input: &[u8]) -> Result<(), Problem> {
     let body = if *scene == 255 {
         rest.to_vec()
     } else {
-        fields.to_body(format)
+        fields.to_bytes(format)
     };
     let mut damaged = real.clone();
     match Save::from_bytes(&sealed(format, &body)) {
@@ -118,12 +118,12 @@ pub fn check(input: &[u8]) -> Result<(), Problem> {
         game.step(&Drive::SetBudget(Limit { steps, time: None }).into());
         let reload = |is_new_scheduler| {
             game.look();
-            let mut own = game.save();
+            let Some(mut own) = game.try_save() else {
+                return assert!(may_outgrow, "the scheduler cannot be saved");
+            };
             show("saved", &own.save);
-            match Save::from_bytes(&own.save.to_bytes()) {
-                Ok(save) => own.save = save,
-                Err(_) => return assert!(may_outgrow, "the scheduler's own save is refused"),
-            }
+            own.save =
+                Save::from_bytes(&own.save.to_bytes()).expect("the scheduler's own save is read");
             game.load(&own, is_new_scheduler)
                 .expect("the scheduler's own save loads");
         };

@@ -72,6 +72,7 @@ enum Topic {
     Misuse,
     Scripts,
     Patches,
+    NewInScripts,
     Watching,
 }
 

@@ -3,8 +3,8 @@
 use super::Topic::*;
 use super::{Author, Choice, DEPTH, Shape, act, call, node};
 use crate::program::{
-    Act, Block, CHANNELS, CLOCKS, Call, Drive, HandleCall, Length, Node, Op, Recipe, ScriptAct,
-    SyncAct, SyncCall, TaskAct, Verb, Verdict, Who,
+    Act, Block, CHANNELS, CLOCKS, Call, Drive, HandleCall, Length, NewAct, Node, Op, Recipe,
+    ScriptAct, SyncAct, SyncCall, TaskAct, Verb, Verdict, Who,
 };
 
 fn drive(drive: Drive) -> Vec<Node> {
@@ -13,6 +13,10 @@ fn drive(drive: Drive) -> Vec<Node> {
 
 fn around(act: Act, blocks: impl Into<Vec<Block>>) -> Vec<Node> {
     node(Op::Act(act), blocks)
+}
+
+fn new(act: NewAct, blocks: impl Into<Vec<Block>>) -> Vec<Node> {
+    around(Act::Script(ScriptAct::New(act)), blocks)
 }
 
 fn task(act: TaskAct, blocks: impl Into<Vec<Block>>) -> Vec<Node> {
@@ -148,6 +152,11 @@ const SCRIPT_ACTS: &[Choice] = &[
     (Scripts, 7, |a| act(Act::Script(a.pick(&[ScriptAct::When, ScriptAct::Notify])(a.below(2).into())))),
     (Scripts, 4, |a| around(Act::Script(ScriptAct::Restarting(a.delays())), [a.failing_acts()])),
     (Patches, 12, |a| a.edit()),
+    (NewInScripts, 6, |a| new(NewAct::EachTick((1 + a.below(5)).into()), [a.maybe(Basics, 3, Author::calls).unwrap_or_default(), a.acts()])),
+    (NewInScripts, 6, |a| new(NewAct::Acquire(a.below(2).into(), a.pick(&[1, 1, 2, 0])), [a.acts()])),
+    (NewInScripts, 2, |a| around(Act::Race, [a.acts(), new(NewAct::Skipped, []).into()])),
+    (NewInScripts, 6, |a| new(NewAct::Choose(a.label(), (1 + a.below(5)).into()), [a.acts(), a.acts()])),
+    (NewInScripts, 3, |a| new(NewAct::Patched(a.label(), a.version()), [a.acts(), a.acts()])),
 ];
 
 impl Author<'_> {

@@ -302,7 +302,7 @@ async fn perform(actor: &Actor, act: Act, node: &Node, sum: u64) -> Ending {
             return Box::pin(task_acts::perform(actor, act, node, sum)).await;
         }
         Act::Script(act) if let Kind::Script(script) = &actor.kind => {
-            return Box::pin(scripts::perform(actor, script, act, first, sum)).await;
+            return Box::pin(scripts::perform(actor, script, act, node, sum)).await;
         }
         Act::Task(_) | Act::Script(_) => {}
     }

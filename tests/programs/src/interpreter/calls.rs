@@ -87,7 +87,12 @@ pub fn make(caller: Caller, node: &Node) {
         Call::EndEffect(back) => effects::end(caller, back),
         Call::Handle(what, who) => spawn::use_handle(caller, what, who),
         Call::Sync(what) => sync::call(what),
-        Call::Notify(topic, route) => routed!(caller, route, |it| it.notify(topic)),
+        Call::Notify(topic, route) => {
+            if stage.depth.get() > 1 {
+                scripts::allow_for_notify();
+            }
+            routed!(caller, route, |it| it.notify(topic))
+        }
         // Nothing is promised of what a scheduler reads as once it has been dropped.
         Call::Inspect | Call::Read(_) if ledger.is_dropped.get() => _ = describe::everything(&cx),
         Call::Inspect => {

@@ -218,9 +218,24 @@ pub fn load(saved: &Saved, is_new_scheduler: bool) -> Option<Result<Vec<Mismatch
     }
     stage().has_loaded.set(true);
     home.ledger.forget_ids();
+    let start = trace::len();
+    let _look_at_hook = on_drop(|| {
+        if trace::with(|trace| {
+            trace.events[start..]
+                .iter()
+                .any(|it| it.starts_with("the hook hears"))
+        }) {
+            allowed::meet_at(start, Allowed::FailureBeforeLoad);
+        }
+    });
     home.with_scheduler(|scheduler| {
         let mismatches = home.ledger.clearing(|| scheduler.load(&saved.save))?;
-        std::hint::black_box(Vec::from_iter(mismatches.iter().map(ToString::to_string)));
+        if mismatches
+            .iter()
+            .any(|it| it.to_string().contains("goes on from where it was"))
+        {
+            allowed::meet(Allowed::TrailDiffers);
+        }
         Ok(mismatches)
     })
 }

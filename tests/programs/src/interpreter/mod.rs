@@ -20,6 +20,14 @@ mod task_acts;
 mod traps;
 mod undos;
 
+/// What `new_acts` needs.
+pub(super) mod for_new_acts {
+    pub use super::acts::{Actor, Ending, run};
+    pub use super::calls::make_all as make_calls;
+    pub use super::scripts::{text as label_text, version};
+    pub use super::stage::{Frame, World, count};
+}
+
 use cotick::save::{LoadError, Mismatch};
 pub use drive::Saved;
 pub use scripts::RENAMING_VERSION;
@@ -86,7 +94,11 @@ impl Game {
     }
 
     pub fn save(&self) -> Saved {
-        drive::save().expect("the program is saveable")
+        self.try_save().expect("the program is saveable")
+    }
+
+    pub fn try_save(&self) -> Option<Saved> {
+        drive::save()
     }
 
     pub fn load(&self, saved: &Saved, is_new_scheduler: bool) -> Result<Vec<Mismatch>, LoadError> {

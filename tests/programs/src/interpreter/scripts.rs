@@ -14,6 +14,7 @@ use super::cotick::save::Script;
 use super::cotick::{Clock, Owner, Priority, SchedulerBuilder, Span, TaskId};
 use super::spawn::{allow_for_spawn, configured, enlist, has_room_for_saved_task, name};
 use super::stage::{self, Caller, Frame, Mode, World, clock, count, home, memory};
+use crate::allowed::{self, Allowed};
 use crate::program::{Label, Length, Node, Recipe, Route, ScriptAct};
 use crate::trace::note;
 
@@ -114,7 +115,11 @@ async fn body(kind: Kind, (label, place): (u32, u16)) -> Ending {
     .await
 }
 
-fn text(label: Label) -> String {
+pub fn version() -> u32 {
+    memory(|memory| memory.version)
+}
+
+pub fn text(label: Label) -> String {
     let is_revised = label
         .revised_in
         .is_some_and(|version| memory(|memory| memory.version) >= version);
@@ -251,22 +256,35 @@ pub async fn get(actor: &Actor) -> u64 {
     mix(format!("{loot:?}"))
 }
 
+pub fn allow_for_notify() {
+    if stage::stage().whens.get() > 1 {
+        allowed::meet(Allowed::OrderOfNotify);
+    }
+}
+
 pub async fn perform(
     actor: &Actor,
     script: &Script<World>,
     act: ScriptAct,
-    block: &[Node],
+    node: &Node,
     sum: u64,
 ) -> Ending {
+    let block = &node.block(0);
     Ok(match act {
+        ScriptAct::New(act) => {
+            allowed::meet(Allowed::NewCall);
+            return super::super::new_acts::perform(actor, script, act, node, sum).await;
+        }
         ScriptAct::When(topic) => {
             let check = |world: &mut Frame<'_>| {
                 note!("{}: checks topic {topic}", actor.path);
                 Some(world.visit(count)).filter(|count| count.is_multiple_of(3))
             };
+            stage::stage().whens.update(|whens| whens + 1);
             script.when(topic, check).await
         }
         ScriptAct::Notify(topic) => {
+            allow_for_notify();
             script.notify(topic);
             0
         }

@@ -174,6 +174,8 @@ pub struct Stage {
     pub stopwatch: Cell<Duration>,
     /// How many calls are on the stack.
     pub depth: Cell<u32>,
+    /// How many `when`s scripts have come to.
+    pub whens: Cell<u32>,
     /// How many undos are on the stack.
     pub undo_depth: Cell<u32>,
     /// The probe of the ordinary task that is being polled.
@@ -208,6 +210,7 @@ impl Stage {
             has_loaded: Cell::default(),
             stopwatch: Cell::default(),
             depth: Cell::default(),
+            whens: Cell::default(),
             undo_depth: Cell::default(),
             running: Cell::default(),
             traps: Traps::default(),
