@@ -74,6 +74,10 @@ fn tables() -> Vec<Table> {
         saving::costs(),
         #[cfg(feature = "save")]
         saving::sizes(),
+        #[cfg(all(feature = "save", not(on_release)))]
+        saving::watching(),
+        #[cfg(all(feature = "save", not(on_release)))]
+        growth::scripts(),
         messages::table(),
         stalls::table(),
     ]

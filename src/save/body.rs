@@ -1,7 +1,7 @@
 //! A script as a task: how it is resumed and dropped.
 //!
 //! Invariant: a script's body is in the table, where a save finds it, for as long as its task's future
-//! exists. Its own future is taken out for the length of a resume.
+//! exists.
 
 use std::cell::{Cell, RefCell};
 use std::panic::resume_unwind;
@@ -73,25 +73,22 @@ impl Tripwire {
     }
 }
 
+/// Owns a script. Its future points back at the runner that holds it, so this drops the future.
 pub(super) struct ScriptBody {
-    /// `None` until its first resume, unless it has been replayed.
-    pub future: Option<ScriptFuture>,
     pub runner: Rc<Runner>,
 }
 
 impl ScriptBody {
     pub fn new(core: &Rc<Core>, catalog: Rc<Catalog>, script: usize, argument: Blob) -> Self {
-        Self {
-            future: None,
-            runner: Runner::new(core, catalog, script, argument, Journal::default(), 1),
-        }
+        let runner = Runner::new(core, catalog, script, argument, Journal::default(), 1);
+        Self { runner }
     }
 }
 
 impl Drop for ScriptBody {
     #[inline]
     fn drop(&mut self) {
-        self.future = None;
+        drop(self.runner.future.take());
         if !self.runner.state().steps.is_empty() {
             leave_lines(&self.runner);
         }
@@ -152,16 +149,14 @@ impl Future for ScriptTask {
 
     fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Ending> {
         let bodies = &self.core.extensions.scripts.bodies;
-        let parts = |body: &mut ScriptBody| (body.future.take(), body.runner.clone());
-        let Some((future, runner)) = bodies.borrow_mut()[self.slot].as_mut().map(parts) else {
+        let Some(runner) = (bodies.borrow_mut()[self.slot].as_ref()).map(|it| it.runner.clone())
+        else {
             return Poll::Ready(Ending(Cell::new(None)));
         };
-        let mut future = future.unwrap_or_else(|| make_future(&runner));
+        let mut future = runner.future.take().unwrap_or_else(|| make_future(&runner));
         let (stop, has_tripped) = resume(&runner, &mut future);
-        if let Some(body) = &mut bodies.borrow_mut()[self.slot] {
-            // This skips the call that would drop nothing.
-            std::mem::forget(body.future.replace(future));
-        }
+        // This skips the call that would drop nothing.
+        std::mem::forget(runner.future.replace(Some(future)));
         match stop.is_some() || has_tripped {
             true => Poll::Ready(Ending(Cell::new(failure_of(stop)))),
             false => Poll::Pending,

@@ -31,10 +31,13 @@ impl ScriptBody {
             match &step.held {
                 Held::Deadline(it) => image.add(key, kind, Hold::Deadline(capture.deadline(it))),
                 Held::Ticker(it) => image.add(key, kind, Hold::Ticker(capture.ticker(it))),
+                Held::Closure(it) => image.add(key, kind, it.saved()),
                 _ => add_rare(capture, image, step),
             }
         }
-        image.open.sort_unstable_by_key(|open| open.key);
+        if !image.open.is_sorted_by_key(|open| open.key) {
+            image.open.sort_unstable_by_key(|open| open.key);
+        }
     }
 
     /// The state of a future follows from its script, its argument and its journal. If it stays whole, it
@@ -111,7 +114,6 @@ fn birth_of(runner: &Runner, argument: &Blob, task: &Record) -> Arc<Birth> {
 #[inline(never)]
 fn add_rare(capture: &Capture<'_>, image: &mut TaskImage, step: &OpenStep) {
     let hold = match &step.held {
-        Held::Closure(closure) => closure.saved(),
         Held::Tween(it) => Hold::MeasuredTween(
             capture.deadline(&it.end),
             capture.ticker(&it.ticker),

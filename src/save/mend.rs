@@ -100,8 +100,8 @@ impl Revival<'_> {
             true => vec![*Halt::new(ROOT, "its script was revised")],
             false => runner.replay(&mut future, open, is_survey),
         };
-        let future = Some(future);
-        let body = ScriptBody { future, runner };
+        runner.future.set(Some(future));
+        let body = ScriptBody { runner };
         if misfits.is_empty() {
             return Ok(body);
         }

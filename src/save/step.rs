@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use super::each_tick::HeldClosure;
 use super::guards::UndoCall;
 use super::permits::Place;
-use super::runner::{Made, Mode, RunState, Runner, Setting};
+use super::runner::{LONG, Made, Mode, RunState, Runner, Setting};
 use super::subscription::Subscription;
 use super::trail::Call;
 use crate::core::{Deadline, Ticker};
@@ -195,11 +195,15 @@ impl Step {
     #[inline(never)]
     fn end_with(&mut self, value: Blob) {
         let mut state = self.runner.state();
-        (state.journal).push(self.key, self.kind, || Event::Gave(value));
-        if let Some(index) = self.index.take() {
-            end_step(&self.runner, state, self.key.scope, index);
+        let scope = (state.journal).push(self.key, self.kind, || Event::Gave(value));
+        scope.open_steps = scope.open_steps.saturating_sub(1);
+        let is_long = state.journal.entries.len() >= LONG;
+        let index = self.index();
+        self.index = None;
+        remove_step(&self.runner, state, index);
+        if is_long {
+            self.runner.check_length(self.site);
         }
-        self.runner.check_length(self.site);
     }
 
     /// Writes down what a scope or a guard has done.
@@ -232,20 +236,20 @@ impl Step {
     /// Lets go of what it holds. That runs an undo.
     #[inline(never)]
     pub fn end(&mut self) {
-        if let Some(index) = self.index.take() {
-            end_step(&self.runner, self.runner.state(), self.key.scope, index);
+        let (Some(index), mut state) = (self.index.take(), self.runner.state()) else {
+            return;
+        };
+        if let Some(scope) = state.journal.scopes.get_mut(self.key.scope) {
+            scope.open_steps = scope.open_steps.saturating_sub(1);
+        }
+        if index != UNLISTED {
+            remove_step(&self.runner, state, index);
         }
     }
 }
 
 #[inline(always)]
-fn end_step(runner: &Runner, mut state: RefMut<'_, RunState>, scope: u32, index: u32) {
-    if let Some(scope) = state.journal.scopes.get_mut(scope) {
-        scope.open_steps = scope.open_steps.saturating_sub(1);
-    }
-    if index == UNLISTED {
-        return;
-    }
+fn remove_step(runner: &Runner, mut state: RefMut<'_, RunState>, index: u32) {
     match state.steps.remove(index as usize).held {
         Held::Deadline(deadline) => {
             drop(state);

@@ -5,6 +5,8 @@ mod effects;
 mod gauge;
 mod messages;
 mod peaks;
+#[cfg(all(feature = "save", not(on_release)))]
+mod scripts;
 mod watches;
 
 use crate::harness::table::{Case, Row, Sample};
@@ -67,6 +69,11 @@ pub fn growth() -> Table {
 
 pub fn effects() -> Table {
     at_two_sizes("effects", EFFECTS)
+}
+
+#[cfg(all(feature = "save", not(on_release)))]
+pub fn scripts() -> Table {
+    at_two_sizes("saving-growth", scripts::TRIALS)
 }
 
 fn at_two_sizes(name: &'static str, trials: &[Trial]) -> Table {

@@ -35,6 +35,39 @@ pub fn costs() -> Table {
     })
 }
 
+/// Rollback's worst frame, for scripts that watch with `until` and with `each_tick`.
+#[cfg(not(on_release))]
+pub fn watching() -> Table {
+    let row = |name, title, scenes: [&'static str; 2]| {
+        let case =
+            |name, scene| Case::new(name, move |crowd| JOBS[6].run(scene, crowd)).counted(true);
+        Row::new(
+            name,
+            title,
+            SCRIPTS,
+            [case("until", scenes[0]), case("each_tick", scenes[1])],
+        )
+    };
+    let rows = [
+        row(
+            "guard",
+            "the guard, who takes a step in every third tick",
+            ["guard", "watchful guard"],
+        ),
+        row(
+            "sentry",
+            "a guard who stands still",
+            ["sentry", "watchful sentry"],
+        ),
+    ];
+    let header = "Rollback's worst frame | Instructions: `until` | `each_tick` | ns: `until` | `each_tick` | `each_tick` ÷ `until`";
+    Table::new("saving-watch", header, 9, rows, |results| {
+        let [until, each_tick] = ["until", "each_tick"].map(|case| results.median(case));
+        let instructions = ["until", "each_tick"].map(|case| results.instructions(case));
+        [&instructions[..], &[until, each_tick, each_tick / until]].concat()
+    })
+}
+
 pub fn sizes() -> Table {
     let rows =
         [("saved", "in a save", 0), ("heap", "on the heap", 1)].map(|(name, title, part)| {

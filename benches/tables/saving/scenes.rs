@@ -39,11 +39,42 @@ async fn lookout(s: Script<World>, id: u32) {
 async fn guard(s: Script<World>, id: u32) {
     s.repeat("duty", (), async |_| {
         race(s.until(|world| world.sees_player(id)), patrol(&s, id)).await;
-        let cover = s.get(|world| world.frame % 16).await;
-        let _release = s.defer(World::step, cover);
-        let _ = s.timeout(secs(8.0), chase(&s, id)).await;
+        pursue(&s, id).await;
     })
     .await
+}
+
+/// The guard, who watches with `each_tick`. The release cannot.
+#[cfg(not(on_release))]
+async fn watchful_guard(s: Script<World>, id: u32) {
+    s.repeat("duty", (), async |_| {
+        race(
+            s.each_tick(move |world, _| world.sees_player(id)),
+            patrol(&s, id),
+        )
+        .await;
+        pursue(&s, id).await;
+    })
+    .await
+}
+
+/// Watches in every frame, and otherwise sleeps.
+async fn sentry<const EACH_TICK: bool>(s: Script<World>, id: u32) {
+    s.repeat("duty", (), async |_| {
+        match EACH_TICK {
+            #[cfg(not(on_release))]
+            true => s.each_tick(move |world, _| world.sees_player(id)).await,
+            _ => s.until(|world| world.sees_player(id)).await,
+        }
+        pursue(&s, id).await;
+    })
+    .await
+}
+
+async fn pursue(s: &Script<World>, id: u32) {
+    let cover = s.get(|world| world.frame % 16).await;
+    let _release = s.defer(World::step, cover);
+    let _ = s.timeout(secs(8.0), chase(s, id)).await;
 }
 
 async fn patrol(s: &Script<World>, id: u32) {
@@ -103,7 +134,11 @@ impl Game {
             .script("busy", busy)
             .script("lookout", lookout)
             .script("guard", guard)
+            .script("sentry", sentry::<false>)
+            .script("watchful sentry", sentry::<true>)
             .undo("release", World::step);
+        #[cfg(not(on_release))]
+        let scheduler = scheduler.script("watchful guard", watchful_guard);
         Self {
             scheduler: scheduler.build(),
             world: World::default(),
@@ -121,6 +156,10 @@ impl Game {
                 "repeat" => task.start(busy, id),
                 "until" => task.start(lookout, id),
                 "guard" => task.owner(Owner::new(id.into())).start(guard, id),
+                #[cfg(not(on_release))]
+                "watchful guard" => task.owner(Owner::new(id.into())).start(watchful_guard, id),
+                "sentry" => task.start(sentry::<false>, id),
+                "watchful sentry" => task.start(sentry::<true>, id),
                 _ => (task
                     .owner(Owner::new(id.into()))
                     .spawn(move |cx| plain_guard(cx, id)))

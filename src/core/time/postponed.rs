@@ -51,12 +51,17 @@ pub(crate) fn start_of_dt(task: &Record) -> Option<u64> {
 }
 
 /// Has the `dt` of the task's next resume, or of the one that it is in, count from this point in its time.
-#[inline]
+#[inline(always)]
 pub(crate) fn pin(task: &Record, start: Option<u64>) {
     if start.is_some() || task.has(Flags::DETAILS) {
-        let start = start.map(|start| (task.last_resume(), start));
-        (task.core().tasks).change_details(task, |details| details.dt_start = start);
+        set_start(task, start);
     }
+}
+
+#[inline(never)]
+fn set_start(task: &Record, start: Option<u64>) {
+    let start = start.map(|start| (task.last_resume(), start));
+    (task.core().tasks).change_details(task, |details| details.dt_start = start);
 }
 
 /// A pass has left tasks postponed. Has the clocks of those that were not postponed before this tick

@@ -88,13 +88,15 @@ impl Journal {
         (all, all - self.guards as usize)
     }
 
+    /// Adds an entry, and gives the scope that it is in.
     #[inline(always)]
-    pub fn push(&mut self, key: StepKey, kind: Kind, event: impl FnOnce() -> Event) {
+    pub fn push(&mut self, key: StepKey, kind: Kind, event: impl FnOnce() -> Event) -> &mut Scope {
         let entries = &mut self.entries;
         if entries.len() == entries.capacity() {
             make_room(entries);
         }
-        let previous = std::mem::replace(&mut self.scopes[key.scope].last, entries.len() as u32);
+        let scope = &mut self.scopes[key.scope];
+        let previous = std::mem::replace(&mut scope.last, entries.len() as u32);
         // Once it is known that `push` cannot grow the list, the entry is made in its place.
         assert!(entries.len() < entries.capacity(), "room was made");
         entries.push(Entry {
@@ -105,6 +107,7 @@ impl Journal {
             previous,
             is_gone: false,
         });
+        scope
     }
 
     /// As [`push`](Self::push), for an entry that may be a guard's.
@@ -161,28 +164,32 @@ impl Journal {
     #[inline(always)]
     pub fn begin_round(&mut self, scope: u32, checkpoint: Blob) {
         self.forget_round(scope);
-        self.reopen(scope, Some(checkpoint));
+        self.reopen(scope, checkpoint);
     }
 
     /// Has the entry that opened a scope stand last, as that of a round which begins now.
     #[inline(always)]
-    pub fn reopen(&mut self, scope: u32, new: Option<Blob>) {
+    pub fn reopen(&mut self, scope: u32, new: Blob) {
         if self.scopes[scope].opening as usize + 1 != self.entries.len() {
             self.move_opening(scope);
         }
         let mark = std::mem::take(&mut self.marks_next);
-        if let Some(entry) = self.entries.last_mut()
-            && let Event::Opened {
-                checkpoint,
-                has_begun,
-                ..
-            } = &mut entry.event
-            && (!*has_begun
-                || (mark && !entry.is_first)
-                || new.as_ref().is_some_and(|it| it != checkpoint))
-        {
-            (entry.is_first, *has_begun, self.is_edited) = (entry.is_first || mark, true, true);
-            new.into_iter().for_each(|new| *checkpoint = new);
+        let Some(Entry {
+            is_first,
+            event:
+                Event::Opened {
+                    checkpoint,
+                    has_begun,
+                    ..
+                },
+            ..
+        }) = self.entries.last_mut()
+        else {
+            unreachable!("it is the entry that opened the scope");
+        };
+        if !*has_begun || (mark && !*is_first) || *checkpoint != new {
+            (*is_first, *has_begun, *checkpoint) = (*is_first || mark, true, new);
+            self.is_edited = true;
         }
     }
 
@@ -218,7 +225,10 @@ impl Journal {
     #[inline(always)]
     fn forget_round(&mut self, scope: u32) {
         let scope = &mut self.scopes[scope];
-        self.is_edited |= scope.notes.take().is_some();
+        if scope.notes.is_some() {
+            crate::hint::cold_path();
+            (scope.notes, self.is_edited) = (None, true);
+        }
         scope.restart_counts();
         let mut at = std::mem::replace(&mut scope.last, NONE);
         while let Some(entry) = self.entries.get(at as usize) {

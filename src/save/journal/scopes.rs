@@ -3,12 +3,14 @@
 //! Invariant: the list is sorted by id, and begins with the script itself. A scope that has closed keeps its
 //! place, and is listed in `closed`, until it is the last.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 
 use crate::core::task::TaskRoll;
 use crate::image::{Blob, Kind, Memory, ROOT};
 use crate::store::NONE;
+use crate::store::lazy::Lazy;
 
 pub(in crate::save) struct Scope {
     pub id: u32,
@@ -80,14 +82,14 @@ impl Scope {
 
 pub(in crate::save) struct Scopes {
     pub(super) list: Vec<Scope>,
-    closed: BTreeSet<u32>,
+    closed: Lazy<RefCell<BTreeSet<u32>>>,
 }
 
 impl Scopes {
     /// Only the script itself is open.
     #[inline]
     pub(super) fn with_root(room: usize) -> Self {
-        let (mut list, closed) = (Vec::with_capacity(room), BTreeSet::new());
+        let (mut list, closed) = (Vec::with_capacity(room), Lazy::default());
         list.push(Scope::new(ROOT, NONE, Kind::Stage, NONE));
         Self { list, closed }
     }
@@ -141,12 +143,13 @@ impl Scopes {
     /// The new scope takes the lowest id that is free, which a load need not be told.
     pub(super) fn open(&mut self, outer: u32, kind: Kind, opening: u32) -> u32 {
         let gap = self.first_gap();
-        let id = (self.closed.first().copied()).map_or(gap, |closed| closed.min(gap));
+        let closed = (self.closed.if_made()).and_then(|closed| closed.borrow().first().copied());
+        let id = closed.map_or(gap, |closed| closed.min(gap));
         let scope = Scope::new(id, outer, kind, opening);
         if id == gap {
             self.list.insert(id as usize, scope);
         } else {
-            self.closed.pop_first();
+            self.closed.borrow_mut().pop_first();
             self.list[id as usize] = scope;
         }
         id
@@ -168,10 +171,10 @@ impl Scopes {
     pub(super) fn close(&mut self, id: u32) {
         (self[id].is_open, self[id].notes) = (false, None);
         if self.list.last().is_some_and(|last| last.id != id) {
-            self.closed.insert(id);
+            self.closed.borrow_mut().insert(id);
         }
         while let Some(last) = self.list.pop_if(|last| !last.is_open) {
-            self.closed.remove(&last.id);
+            (self.closed.if_made()).inspect(|closed| _ = closed.borrow_mut().remove(&last.id));
         }
     }
 }

@@ -182,19 +182,29 @@ impl Capture<'_> {
         birth: Arc<Birth>,
         journal: Bytes,
     ) -> &'a mut TaskImage {
+        let standing = match rewind::readiness(self.task) {
+            Readiness::Asleep => Standing::Waiting,
+            Readiness::PutOff => Standing::PutOff,
+            _ => Standing::Ready,
+        };
+        let resumes_ago = match self.task.last_resume() {
+            0 => 0,
+            last => self.resumes + 1 - last,
+        };
+        let extras = may_have_extras(self.task)
+            .then(|| extras_of(self.task))
+            .flatten();
+        // Once it is known that `push` cannot grow the list, the image is made in its place.
+        assert!(
+            images.len() < images.capacity(),
+            "it has room for all live tasks"
+        );
         images.push(TaskImage {
             birth,
             priority: self.task.priority(),
-            standing: match rewind::readiness(self.task) {
-                Readiness::Asleep => Standing::Waiting,
-                Readiness::PutOff => Standing::PutOff,
-                _ => Standing::Ready,
-            },
-            resumes_ago: match self.task.last_resume() {
-                0 => 0,
-                last => self.resumes + 1 - last,
-            },
-            extras: extras_of(self.task),
+            standing,
+            resumes_ago,
+            extras,
             journal,
             open: Default::default(),
         });
@@ -270,7 +280,15 @@ impl Capture<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
+fn may_have_extras(task: &Record) -> bool {
+    task.has(Flags::SKIPPING)
+        || task.has(Flags::DETAILS)
+        || pace::own_time(task).is_some()
+        || early::is_unconfirmed(task)
+}
+
+#[inline(never)]
 fn extras_of(task: &Record) -> Option<Box<Extras>> {
     let (is_queued, is_skipping) = (early::is_unconfirmed(task), task.has(Flags::SKIPPING));
     let time = pace::own_time(task).and_then(|it| it.state_over(task.clock().time().last_step()));

@@ -26,7 +26,7 @@ pub async fn perform(
                 Some(count()).filter(|count| count.is_multiple_of(factor))
             });
             let sum = run(actor, &second, sum).await?;
-            Ok(sum + found.await)
+            Ok(sum.wrapping_add(found.await))
         }
         NewAct::Acquire(topic, permits) => {
             let _permit = script.acquire(topic, permits).await;

@@ -223,20 +223,23 @@ pub async fn select(actor: &Actor, blocks: &[Block], sum: u64) -> Ending {
 /// Each arm gets a new waker at each poll.
 pub async fn unordered(actor: &Actor, count: u32, blocks: &[Block], mut sum: u64) -> Ending {
     let woken = Woken::default();
-    let mut arms = FuturesUnordered::from_iter(blocks.iter().enumerate().map(|(index, block)| {
-        let (mut arm, woken) = (run(actor, block, sum), woken.clone());
-        poll_fn(move |context| {
-            if woken.with(|woken| woken.remove(&index) && !woken.is_empty()) {
-                allowed::meet(Allowed::OrderOfForeignWakes);
-            }
-            let (woken, own) = (woken.clone(), context.waker().clone());
-            let waker = waker(move || {
-                woken.with(|woken| woken.insert(index));
-                own.wake_by_ref();
-            });
-            arm.as_mut().poll(&mut Context::from_waker(&waker))
-        })
-    }));
+    // A `FuturesUnordered` would leak the other arms if the destructor of one panicked.
+    let mut bodies = Vec::from_iter(blocks.iter().map(|block| run(actor, block, sum)));
+    let mut arms =
+        FuturesUnordered::from_iter(bodies.iter_mut().enumerate().map(|(index, arm)| {
+            let woken = woken.clone();
+            poll_fn(move |context| {
+                if woken.with(|woken| woken.remove(&index) && !woken.is_empty()) {
+                    allowed::meet(Allowed::OrderOfForeignWakes);
+                }
+                let (woken, own) = (woken.clone(), context.waker().clone());
+                let waker = waker(move || {
+                    woken.with(|woken| woken.insert(index));
+                    own.wake_by_ref();
+                });
+                arm.as_mut().poll(&mut Context::from_waker(&waker))
+            })
+        }));
     for _ in 0..count {
         let Some(ending) = arms.next().await else {
             break;
