@@ -170,7 +170,7 @@ impl Journal {
     /// Has the entry that opened a scope stand last, as that of a round which begins now.
     #[inline(always)]
     pub fn reopen(&mut self, scope: u32, new: Blob) {
-        if self.scopes[scope].opening as usize + 1 != self.entries.len() {
+        if self.entries.last().and_then(Entry::opened) != Some(scope) {
             self.move_opening(scope);
         }
         let mark = std::mem::take(&mut self.marks_next);

@@ -145,6 +145,8 @@ impl<'a> Author<'a> {
             self.likings[self.below(TOPICS as u32) as usize] = EMPHASIS;
         }
         self.likings[Topic::Basics as usize] = 1;
+        // Such a program cannot be compared with the release.
+        self.likings[Topic::NewInScripts as usize] *= u32::from(self.one_in(4));
         self
     }
 
