@@ -1,6 +1,9 @@
 //! A quest that is saved in the middle of its boss fight. The game exits, and a new process goes on from
 //! the file: the troll's club is still in the air, the gate is still barred, and the reward comes once.
 //!
+//! Overnight the game gets a patch, which adds a scene before the fight. The player's save is past that
+//! point, so it goes on as it was, and only a new game has the scene.
+//!
 //! `quest play FILE` and `quest resume FILE` are the two evenings. With no arguments it runs both, and
 //! compares their story with that of a game that never stopped.
 
@@ -34,12 +37,17 @@ struct SavedGame {
     scripts: Save,
 }
 
-async fn quest(s: Script<World>, reward: u32) {
+/// `VERSION` stands for the two builds of the game. A real one has only its latest.
+async fn quest<const VERSION: u32>(s: Script<World>, reward: u32) {
     s.stage("road", async || {
         s.with(|world| world.tell("the miller begs for help"));
         s.wait(secs(2.0)).await;
     })
     .await;
+    if VERSION >= 2 && s.patched("charm") {
+        s.with(|world| world.tell("a witch sells a charm"));
+        s.wait(secs(1.0)).await;
+    }
     s.stage("fight", async || {
         s.with(|world| world.tell("the gate slams shut"));
         let _gate = s.defer(open, "the gate".to_owned());
@@ -56,7 +64,7 @@ async fn quest(s: Script<World>, reward: u32) {
 }
 
 async fn troll(s: Script<World>, (): ()) {
-    let health_falls_to = |level| s.until(move |world| world.troll_health <= level);
+    let health_falls_to = |level| s.each_tick(move |world, _| world.troll_health <= level);
     race(health_falls_to(60), swing(&s)).await;
 
     s.with(|world| world.tell("the troll rages, half again as fast"));
@@ -83,17 +91,17 @@ fn open(world: &mut World, door: String) {
 }
 
 /// A save names its scripts and undos, so every process registers the same ones.
-fn scheduler() -> Scheduler<World> {
+fn scheduler<const VERSION: u32>() -> Scheduler<World> {
     Scheduler::<World>::builder()
-        .script("quest", quest)
+        .script("quest", quest::<VERSION>)
         .script("troll", troll)
         .undo("open", open)
         .build()
 }
 
-fn new_game() -> (Scheduler<World>, World) {
-    let scheduler = scheduler();
-    scheduler.task("the mill").start(quest, 50);
+fn new_game<const VERSION: u32>() -> (Scheduler<World>, World) {
+    let scheduler = scheduler::<VERSION>();
+    scheduler.task("the mill").start(quest::<VERSION>, 50);
     (scheduler, World::default())
 }
 
@@ -108,7 +116,7 @@ fn play(scheduler: &mut Scheduler<World>, world: &mut World, last_tick: u64) {
 }
 
 fn first_evening(file: &str) -> Result<()> {
-    let (mut scheduler, mut world) = new_game();
+    let (mut scheduler, mut world) = new_game::<1>();
     play(&mut scheduler, &mut world, BEDTIME);
     ensure!((1..100).contains(&world.troll_health), "no fight is on");
     print!("{}", std::mem::take(&mut world.story));
@@ -119,7 +127,7 @@ fn first_evening(file: &str) -> Result<()> {
 
 fn second_evening(file: &str) -> Result<()> {
     let SavedGame { mut world, scripts } = serde_json::from_slice(&fs::read(file)?)?;
-    let mut scheduler = scheduler();
+    let mut scheduler = scheduler::<2>();
     let mismatches = scheduler.load(&scripts)?;
     ensure!(mismatches.is_empty(), "{mismatches:?}");
     play(&mut scheduler, &mut world, 10 * BEDTIME);
@@ -139,12 +147,17 @@ fn both_evenings() -> Result<()> {
     let removed = fs::remove_file(&file);
     let [first, second] = evenings;
     let (first, second, ()) = (first?, second?, removed?);
-    print!("{first}Saved at tick {BEDTIME}. The game exits, and a new process goes on.\n{second}");
+    print!("{first}Saved at tick {BEDTIME}. The game exits, and a patched one goes on.\n{second}");
 
-    let (mut scheduler, mut world) = new_game();
+    let (mut scheduler, mut world) = new_game::<1>();
     play(&mut scheduler, &mut world, 10 * BEDTIME);
     assert_eq!((first + &second, 50), (world.story, world.gold));
     println!("That is the story of a game that never stopped.");
+
+    let (mut scheduler, mut world) = new_game::<2>();
+    play(&mut scheduler, &mut world, 150);
+    ensure!(world.story.contains("charm"), "a new game lacks the patch");
+    print!("A new game begins with the patch:\n{}", world.story);
     Ok(())
 }
 

@@ -24,7 +24,7 @@ macro_rules! links {
                 "recipes#loading-on-a-thread" "recipes#loading-without-scripts" "recipes#pause-menu"
                 "recipes#sliced-path-finding" "recipes#spawning-from-code-that-has-only-the-world"
                 "rules#failures" "rules#glossary" "rules#who-runs-next" "save_format" "saving"
-                "saving#shipping-a-patch" "time" "time#clocks" "time#effects" "time#readings"
+                "saving#what-starts-again" "time" "time#clocks" "time#effects" "time#readings"
                 "time#skipping" "time#when-they-begin-and-end" "tutorial" "waits"
                 "rules#carried-time" "waits#each_tick-or-until" "waits#work-for-every-tick";
             files:

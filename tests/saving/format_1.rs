@@ -39,7 +39,13 @@ fn follow(mut rig: Rig, ticks: u32) -> String {
 }
 
 #[track_caller]
-fn check(file: &[u8], register: fn(Builder) -> Builder, played: Rig, ticks: u32, expected: &str) {
+pub fn check(
+    file: &[u8],
+    register: fn(Builder) -> Builder,
+    played: Rig,
+    ticks: u32,
+    expected: &str,
+) {
     let expected = Vec::from_iter(expected.trim().lines().map(str::trim)).join("\n");
     let mut loaded = Rig::new(register);
     loaded.world = played.world.clone();
@@ -49,7 +55,7 @@ fn check(file: &[u8], register: fn(Builder) -> Builder, played: Rig, ticks: u32,
 }
 
 /// Plays some ticks, and forgets what they logged.
-fn play(rig: &mut Rig, ticks: u32) {
+pub fn play(rig: &mut Rig, ticks: u32) {
     rig.run(ticks);
     rig.failures();
 }
@@ -97,7 +103,7 @@ fn wind(rig: &Rig, name: &'static str) -> TaskId {
     rig.scheduler.task(name).start(clockwork, name.to_owned())
 }
 
-mod waits {
+pub mod waits {
     use super::*;
 
     async fn all(s: S, other: TaskId) {
@@ -191,7 +197,7 @@ mod waits {
         );
     }
 
-    const EXPECTED: &str = r#"
+    pub const EXPECTED: &str = r#"
         [2, 0, 1, 0, 6] 4:skipped 4:0.5
         [2, 0, 0, 1, 6] 5:0.75
         ! stubborn #7 (2, false, Some(69.505394ms)) stuck
@@ -412,7 +418,7 @@ mod lines {
     ";
 }
 
-mod memories {
+pub mod memories {
     use super::*;
 
     async fn quest<const NEW: bool>(s: S, (): ()) {
@@ -492,7 +498,7 @@ mod memories {
         );
     }
 
-    const EXPECTED: &str = "
+    pub const EXPECTED: &str = "
         [4, 0, 0, 0, 4] 6:release-page 6:duty1 6:day2-reward2 6:page@60000000
         [2, 0, 0, 0, 4] 7:side 7:page@70000000
         [4, 0, 0, 0, 5] 8:day1-reward2 8:day3-reward2 8:page@80000000 8:page@80000000

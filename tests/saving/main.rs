@@ -12,6 +12,7 @@ mod checkpoints;
 mod choose;
 mod each_tick;
 mod format_1;
+mod format_2;
 mod future;
 mod ids;
 mod inspecting;

@@ -41,6 +41,8 @@ pub enum Allowed {
     RefusedOnAdmission,
     /// A waker from before a load is called. In the release it may wake a task that has the old one's id.
     WakerOutlivesLoad,
+    /// A closure of `each_tick` polls a wait by hand. Under which task that is listed is not promised.
+    PolledInClosure,
     /// A script makes a call that the release lacks.
     NewCall,
     /// A task notifies while several scripts may wait. The release wakes them in spawn order.

@@ -9,7 +9,8 @@ use super::calls;
 use super::cotick::TaskId;
 use super::stage::{Frame, Home, count, home, stage};
 use super::traps::{Probe, Wide};
-use crate::program::{Block, Verdict};
+use crate::allowed::{self, Allowed};
+use crate::program::{Block, Call, Op, Verdict};
 use crate::trace::note;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -103,6 +104,12 @@ pub fn start(actor: &Actor, mut calls_left: u32, verdict: Verdict, calls: Block)
         let probe = &probe;
         kept.check_call(&home(caller.home), dt);
         note!("closure {} of {task} is called with {dt:?}", probe.value);
+        if calls
+            .iter()
+            .any(|it| matches!(it.op, Op::Call(Call::PollShelved(_) | Call::Begin(_))))
+        {
+            allowed::meet(Allowed::PolledInClosure);
+        }
         world.visit(|| calls::make_all(caller, &calls));
         calls_left = calls_left.saturating_sub(1);
         let has_found = calls_left == 0 && !matches!(verdict, Verdict::Unit);
