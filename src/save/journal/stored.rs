@@ -117,6 +117,8 @@ impl Journal {
         let mut journal = Self::of(image.entries, scopes);
         (journal.has_begun, journal.has_warned) = (image.has_begun, image.has_warned);
         journal.link();
+        let has_trails = !image.trails.is_empty();
+        (journal.encoded, journal.is_edited) = (bytes.clone(), !has_trails);
         if !(image.started.is_empty() && image.memories.is_empty() && image.facts.is_empty()) {
             let (started, memories, facts) = (image.started, image.memories, image.facts);
             journal.load_notes(
@@ -128,11 +130,10 @@ impl Journal {
                 },
             );
         }
-        let has_trails = !image.trails.is_empty();
-        (journal.encoded, journal.is_edited) = (bytes.clone(), !has_trails);
         (journal, has_trails)
     }
 
+    /// This counts as an edit, since a save may list the notes in another order than `encode` does.
     #[inline(never)]
     fn load_notes(&mut self, core: &Core, stored: StoredNotes) {
         for (scope, task) in stored.started {
