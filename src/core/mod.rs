@@ -51,7 +51,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use config::{Config, Registered};
+pub(crate) use config::{Config, Registered, ScriptTypes};
 pub(crate) use control::Action;
 pub(crate) use inbox::Inbox;
 pub(crate) use inbox::active::active;
@@ -102,7 +102,7 @@ pub(crate) struct Core {
 
 impl Core {
     fn new(config: Config, world: TypeId) -> Rc<Self> {
-        let scripts = config.registered.as_ref().map(|it| &it.scripts[..]);
+        let scripts = config.registered.as_ref().map(|it| it.types.clone());
         let core = Rc::new(Self {
             lender: world::Lender::new(world),
             current: Default::default(),

@@ -80,9 +80,9 @@ pub(crate) fn ended_task(core: &Core) -> Option<EndedTask> {
 }
 
 /// Runs an undo that was made in `era` and is being dropped, now or as soon as the world is at hand.
-pub(crate) fn run(core: &Core, era: u64, job: Box<UndoJob>) {
+pub(crate) fn run(core: &Core, era: u64, mut job: Box<UndoJob>) {
     if era != core.inbox.era() {
-        return finish(core, job, false);
+        return finish(core, &mut job, false);
     }
     let dropped_with = || core.current.being_dropped().map(|it| EndedTask::of(&it));
     let ended = (!core.has_running_task()).then(|| ended_task(core).or_else(dropped_with));
@@ -103,23 +103,23 @@ pub(crate) fn add(core: &Core, job: Box<UndoJob>, ended: Option<EndedTask>) {
 pub(super) fn run_all(core: &Core) {
     let undos = &core.deferred.undos;
     while core.lender.is_at_hand()
-        && let Some((job, ended)) = undos.pop()
+        && let Some((mut job, ended)) = undos.pop()
     {
         let outer = undos.ended.replace(ended);
-        finish(core, job, true);
+        finish(core, &mut job, true);
         undos.ended.set(outer);
     }
 }
 
 /// Drops the undos that wait, without running them.
 pub(crate) fn discard_all(core: &Core) {
-    while let Some((job, _)) = core.deferred.undos.pop() {
-        finish(core, job, false);
+    while let Some((mut job, _)) = core.deferred.undos.pop() {
+        finish(core, &mut job, false);
     }
 }
 
-fn finish(core: &Core, mut job: Box<UndoJob>, is_armed: bool) {
-    let UndoJob { maker, action, .. } = &mut *job;
+fn finish(core: &Core, job: &mut UndoJob, is_armed: bool) {
+    let UndoJob { maker, action, .. } = job;
     failures::guard_as(core, || maker.clone(), || action.finish(is_armed));
 }
 

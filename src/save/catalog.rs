@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::body::Tripwire;
 use super::value::Error;
-use crate::core::{Config, Core, Registered};
+use crate::core::{Config, Core, Registered, ScriptTypes};
 use crate::image::Who;
 use crate::values::{Identity, Message, Owner, Site};
 
@@ -57,15 +57,15 @@ impl Catalog {
     }
 
     /// The one that a builder is filling, and the types of its scripts' functions.
-    pub fn being_built(config: &mut Config) -> (&mut Self, &mut Vec<TypeId>) {
-        let Registered { scripts, catalog } = &mut **config.registered.get_or_insert_with(|| {
+    pub fn being_built(config: &mut Config) -> (&mut Self, &mut ScriptTypes) {
+        let Registered { types, catalog } = &mut **config.registered.get_or_insert_with(|| {
             Box::new(Registered {
-                scripts: Vec::new(),
+                types: ScriptTypes::default(),
                 catalog: Rc::new(Self::default()),
             })
         });
         let catalog = Rc::get_mut(catalog).and_then(<dyn Any>::downcast_mut);
-        (catalog.expect("only its builder has it"), scripts)
+        (catalog.expect("only its builder has it"), types)
     }
 
     /// The script of this name, in any revision.

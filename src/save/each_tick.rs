@@ -196,7 +196,7 @@ where
         let (runner, inbox) = (&caller.runner, caller.runner.core.inbox());
         let first = inbox.next_number();
         let found = catch_unwind(AssertUnwindSafe(|| {
-            find(world, dt).map(|it| value::keep(it).map(|(bytes, _)| bytes))
+            find(world, dt).map(|it| value::keep(it, inbox).map(|(bytes, _)| bytes))
         }));
         if inbox.next_number() != first {
             runner.note_started(caller.key.scope, first);

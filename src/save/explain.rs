@@ -43,7 +43,7 @@ pub(crate) fn explain(task: &Record, mut visit: impl FnMut(Rc<dyn Remark>)) {
     .for_each(visit);
 }
 
-/// A line for the scope itself, and one for its finished stages.
+/// A line for the scope itself, one for its finished stages, and one for each patch that it does not take.
 fn describe_scope(journal: &Journal, scope: &Scope) -> impl Iterator<Item = String> + use<> {
     let path = journal.path(scope.id);
     let own = journal
@@ -73,7 +73,12 @@ fn describe_scope(journal: &Journal, scope: &Scope) -> impl Iterator<Item = Stri
     }
     let finished =
         (!finished.is_empty()).then(|| format!("finished in {path}: {}", finished.join(", ")));
-    own.into_iter().chain(finished)
+    let answers = scope.notes.iter().flat_map(|notes| &notes.answers);
+    let old = Vec::from_iter(answers.filter(|(_, is_new)| !**is_new).map(|(label, _)| {
+        let label = String::from_utf8_lossy(label);
+        format!("{path} runs the old code of the patch \"{label}\"")
+    }));
+    own.into_iter().chain(finished).chain(old)
 }
 
 fn describe_step(task: &Record, step: &OpenStep) -> Option<Rc<dyn Remark>> {

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::body::ScriptBody;
 use super::catalog::Catalog;
 use super::journal::Journal;
-use super::mismatch::{describe_memories, listed};
+use super::mismatch::{REVISED_LABEL, REVISED_SCRIPT, describe_memories, listed};
 use super::replay::saved_as;
 use super::runner::{Halt, RunState, Runner};
 use super::step::{Held, OpenStep};
@@ -27,6 +27,8 @@ pub(super) struct Repair {
     pub findings: Vec<String>,
     pub is_dropped: bool,
     pub has_restarted: bool,
+    /// Whether revisions are all that differs.
+    pub is_revision: bool,
     /// The names and arguments of the undos to run, and the tasks to cancel.
     pub undos: Vec<(Blob, Blob)>,
     pub started: TaskRoll,
@@ -97,7 +99,7 @@ impl Revival<'_> {
         );
         runner.state().birth = (!is_revised).then(|| self.task.birth.clone());
         let misfits = match is_revised && runner.state().journal.has_begun {
-            true => vec![*Halt::new(ROOT, "its script was revised")],
+            true => vec![*Halt::new(ROOT, REVISED_SCRIPT)],
             false => runner.replay(&mut future, open, is_survey),
         };
         runner.future.set(Some(future));
@@ -129,6 +131,7 @@ impl Revival<'_> {
             findings: Vec::new(),
             is_dropped: false,
             has_restarted: false,
+            is_revision: true,
             undos: Vec::new(),
             started: TaskRoll::default(),
         };
@@ -160,8 +163,10 @@ impl Revival<'_> {
         let undos = Vec::from_iter(repair.undos.iter().map(quoted));
         (repair.findings).extend(listed("these undos run in the next pass", &undos));
         if let Some(body) = &body {
-            (repair.findings).extend(body.runner.state().differences(&open, has_trails));
-            repair.findings.push(CURE.to_owned());
+            let differences = body.runner.state().differences(&open, has_trails);
+            repair.is_revision &= differences.is_empty();
+            repair.findings.extend(differences);
+            (repair.findings).extend((!repair.is_revision).then(|| CURE.to_owned()));
         }
         repairs.push(repair);
         body
@@ -182,6 +187,7 @@ impl Repair {
         });
         for Halt { scope, reason } in misfits {
             let mut cutting = journal.restart(scope);
+            self.is_revision &= [REVISED_LABEL, REVISED_SCRIPT].contains(&&*reason);
             (self.findings).push(format!("{reason}, so {} starts again", journal.path(scope)));
             self.findings.extend(describe_memories(&cutting.memories));
             self.started.0.append(&mut cutting.started.0);
@@ -213,9 +219,12 @@ impl RunState {
         let edited =
             (self.journal.scopes.iter()).filter(|it| has_trails && it.trail != it.saved_trail);
         let mut findings = Vec::from_iter(edited.map(|scope| {
+            let steps = self.steps.iter().map(|(_, step)| step);
+            let newest = (steps.filter(|it| it.key.scope == scope.id)).max_by_key(|it| it.key);
+            let until = newest.map_or("so far".to_owned(), |step| format!("up to {}", step.site));
             let path = path(scope.id);
             format!(
-                "the calls that {path} has made so far, or their arguments, are not those that were saved, so \
+                "the calls that {path} has made {until}, or their arguments, are not those that were saved, so \
                  it goes on from where it was, and may miss or repeat something"
             )
         }));

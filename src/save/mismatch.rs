@@ -7,6 +7,9 @@ use super::journal::paths_of;
 use crate::image::{Memory, Remembered};
 use crate::values::{OneLine, Owner, TaskId};
 
+pub(super) const REVISED_LABEL: &str = "a label was revised";
+pub(super) const REVISED_SCRIPT: &str = "its script was revised";
+
 /// A task of a save that this build's code does not fit.
 ///
 /// It displays as one line. That has the path of labels to each part that differs, and says what was done
@@ -18,6 +21,7 @@ pub struct Mismatch {
     pub(super) owner: Option<Owner>,
     pub(super) is_dropped: bool,
     pub(super) has_restarted: bool,
+    pub(super) is_revision: bool,
     pub(super) lost_undos: usize,
     pub(super) findings: Vec<String>,
 }
@@ -47,6 +51,12 @@ impl Mismatch {
     /// [`is_dropped`](Self::is_dropped) are `false`, the task goes on from where it was.
     pub fn has_restarted(&self) -> bool {
         self.has_restarted
+    }
+
+    /// Whether all that differs is the revision of a label or of the script's name, as from `"duty"` to
+    /// `"duty@2"`. You asked for that restart, so a test of old saves can let it pass.
+    pub fn is_revision(&self) -> bool {
+        self.is_revision
     }
 
     /// How many of its undos will never run, as their names are gone or their arguments no longer decode.

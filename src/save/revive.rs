@@ -113,6 +113,7 @@ impl Aftermath<'_> {
         }
         let mismatch = self.mismatch_of(&repair.who);
         (mismatch.is_dropped, mismatch.has_restarted) = (repair.is_dropped, repair.has_restarted);
+        mismatch.is_revision = repair.is_revision && !repair.is_dropped && mismatch.lost_undos == 0;
         mismatch.findings.splice(..0, repair.findings);
     }
 
@@ -125,6 +126,7 @@ impl Aftermath<'_> {
                 owner: who.owner.map(Owner::new),
                 is_dropped: false,
                 has_restarted: false,
+                is_revision: false,
                 lost_undos: 0,
                 findings: Vec::new(),
             })

@@ -50,12 +50,12 @@ impl<W: WorldType + ?Sized> SchedulerBuilder<W> {
         A: Serialize + DeserializeOwned + 'static,
         Fut: Future<Output: Outcome> + 'static,
     {
-        let (name, (catalog, functions)) = (name.into(), Catalog::being_built(&mut self.config));
+        let (name, (catalog, types)) = (name.into(), Catalog::being_built(&mut self.config));
         assert!(
             catalog.script(&name).is_none(),
             "cotick: the script name {name:?} is registered twice; saves tell scripts apart by what precedes `@`"
         );
-        functions.push(function_id::<F>());
+        types.functions.push(function_id::<F>());
         // It has no size, so nothing is leaked.
         let script: &F = Box::leak(Box::new(script));
         let make = move |argument: &[u8]| {
@@ -109,6 +109,19 @@ impl<W: WorldType + ?Sized> SchedulerBuilder<W> {
         });
         self
     }
+
+    /// Forbids scripts to keep a `T`, because it would mean something else after a load. An engine's entity
+    /// handle is such a type.
+    ///
+    /// A value is refused if its type, or that of any field or item which serde visits, mentions `T`. The
+    /// script then fails, or `start` panics, with `advice` in the message. Saves that hold a `T` still load.
+    ///
+    /// Needs the Cargo feature `save`.
+    pub fn refuse_in_scripts<T: ?Sized>(mut self, advice: impl Into<String>) -> Self {
+        let (_, types) = Catalog::being_built(&mut self.config);
+        types.refused.push((type_name::<T>(), advice.into()));
+        self
+    }
 }
 
 const UNSAVED: &str = "cotick: a script is always saved, and this one was started with `unsaved()`; \
@@ -123,12 +136,17 @@ impl Start {
     #[track_caller]
     fn new<F: 'static, A: Serialize + DeserializeOwned>(inbox: &Inbox, argument: A) -> Self {
         let (function, name) = (TypeId::of::<F>(), type_name::<F>());
-        let Some(script) = inbox.scripts().iter().position(|&it| it == function) else {
+        let Some(script) = inbox
+            .scripts()
+            .functions
+            .iter()
+            .position(|&it| it == function)
+        else {
             panic!(
                 "cotick: `{name}` is not registered; pass it to `script` on the scheduler's builder"
             )
         };
-        match value::keep(argument) {
+        match value::keep(argument, inbox) {
             Ok((argument, _)) => Self(script, argument),
             Err(error) => panic!(
                 "cotick: the argument of `{name}` cannot be saved, as serde refuses it: {error}; \
@@ -240,7 +258,7 @@ impl<W: WorldType + ?Sized> Scheduler<W> {
     /// [`unsaved`](TaskBuilder::unsaved).
     pub fn save(&self) -> Result<Save, SaveError> {
         let image = state::capture(self.typed.core());
-        image.map(Save::new).map_err(SaveError)
+        (image.map(|image| Save::new(image.into(), &[]))).map_err(SaveError)
     }
 
     /// Replaces all tasks, clocks and queued calls with those of `save`. Restore the world too, and every

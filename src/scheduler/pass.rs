@@ -51,6 +51,12 @@ pub(super) fn shutdown(core: &Rc<Core>) {
     failures::let_panic_escape(core);
 }
 
+/// The world must be at hand.
+pub(super) fn run_undos(core: &Rc<Core>) {
+    pass::run_undos(core);
+    failures::let_panic_escape(core);
+}
+
 pub(super) fn clear(core: &Rc<Core>) {
     drop_everything(core, false);
     failures::let_panic_escape(core);

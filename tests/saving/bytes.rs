@@ -152,3 +152,24 @@ fn whatever_save_gives_loads_even_at_the_highest_tick() {
         }
     }
 }
+
+#[test]
+fn an_attachment_comes_back_and_counts_for_the_checksum() {
+    let plain = Save::from_bytes(&sample()).unwrap();
+    let attached = plain.with_attachment(b"ids");
+    let mut bytes = attached.to_bytes();
+    assert!(bytes[..bytes.len() - 8].ends_with(b"\x03ids"));
+    assert_eq!(Save::from_bytes(&bytes).unwrap().attachment(), b"ids");
+    assert_ne!(attached.checksum(), plain.checksum());
+    assert_eq!(attached.with_attachment(&[]).to_bytes(), sample());
+
+    bytes.insert(bytes.len() - 8, 0);
+    let longer = Save::from_bytes(&sealed(bytes));
+    assert!(matches!(longer, Err(LoadError::Damaged)));
+}
+
+#[test]
+fn a_save_lists_the_owners_of_its_scripts() {
+    let save = Save::from_bytes(&sample()).unwrap();
+    assert_eq!(Vec::from_iter(save.owners()), [Owner::new(1)]);
+}

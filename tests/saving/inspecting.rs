@@ -91,3 +91,19 @@ fn a_script_sees_its_own_lines() {
     }
     expect(script, 1, "1:in the stage \"look\"");
 }
+
+#[test]
+fn it_shows_the_patches_that_an_old_save_does_not_take() {
+    async fn script<const NEW: bool>(s: S, (): ()) {
+        _ = NEW && s.patched("horn");
+        s.wait(2).await;
+        _ = NEW && s.patched("gate");
+        s.wait(9).await;
+    }
+    let mut old = Rig::running(script::<false>);
+    old.run(1);
+    let mut new = Rig::of(script::<true>).after(&old);
+    new.run(3);
+    let line = r#"the script runs the old code of the patch "horn""#;
+    assert_eq!(remarks(&new)[1..], [line]);
+}

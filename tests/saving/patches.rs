@@ -370,3 +370,35 @@ fn a_wait_that_has_begun_keeps_its_deadline() {
     }
     assert_goes_on(patched!(script, 2), true, 4, "5:true");
 }
+
+#[test]
+fn a_mismatch_tells_a_revision_from_an_accident() {
+    async fn revised<const NEW: bool>(s: S, (): ()) {
+        let label = if NEW { "gate@2" } else { "gate" };
+        s.stage(label, async || s.wait(9).await).await;
+    }
+    async fn also_edited<const NEW: bool>(s: S, (): ()) {
+        if NEW {
+            say(&s, "hello");
+        }
+        revised::<NEW>(s, ()).await;
+    }
+    for (found, is_revision) in [
+        (patched!(revised, 2).2, true),
+        (patched!(also_edited, 2).2, false),
+    ] {
+        assert_eq!(found[0].is_revision(), is_revision);
+        assert_eq!(found[0].to_string().contains("`patched`"), !is_revision);
+    }
+}
+
+#[test]
+fn a_mismatch_of_calls_says_how_far_the_script_had_come() {
+    async fn script<const NEW: bool>(s: S, (): ()) {
+        s.wait(if NEW { 2 } else { 1 }).await;
+        s.wait(9).await;
+    }
+    let place = format!("up to {}:{}:", file!(), line!() - 2);
+    let mismatch = patched!(script, 3).2[0].to_string();
+    assert!(mismatch.contains(&place), "{mismatch}");
+}

@@ -399,3 +399,52 @@ fn only_arrays_and_maps_count_towards_128_levels_and_the_rest_towards_512() {
             .contains("512 deep")
     );
 }
+
+#[test]
+fn a_refused_type_is_found_wherever_serde_shows_it() {
+    #[derive(Debug, Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+    struct Handle(u8);
+    #[derive(Debug, Serialize, Deserialize)]
+    struct HandleCount(u8);
+    #[derive(Debug, Serialize, Deserialize)]
+    enum Order {
+        Rest,
+        Follow { leader: Box<Handle> },
+    }
+
+    fn is_refused<A: Data>(value: A) -> bool {
+        let builder = Scheduler::builder().refuse_in_scripts::<Handle>("keep a name");
+        let scheduler = builder.script("show", show::<A>).build();
+        let start = std::panic::AssertUnwindSafe(|| scheduler.task("show").start(show::<A>, value));
+        let panic = std::panic::catch_unwind(start).err();
+        panic.is_some_and(|it| it.downcast_ref::<String>().unwrap().contains("keep a name"))
+    }
+    let leader = Box::new(Handle(1));
+    assert!(is_refused(Handle(1)) && is_refused(None::<Handle>));
+    assert!(is_refused(BTreeMap::from([(Handle(1), 2)])));
+    assert!(is_refused((7, vec![Order::Follow { leader }])));
+    assert!(!is_refused(Order::Rest) && !is_refused(HandleCount(1)));
+}
+
+#[test]
+fn a_collection_whose_name_only_ends_like_a_hash_sets_keeps_its_order() {
+    #[derive(Debug, Deserialize)]
+    #[serde(transparent)]
+    struct LinkedHashSet(Vec<u8>);
+
+    impl<'a> IntoIterator for &'a LinkedHashSet {
+        type Item = &'a u8;
+        type IntoIter = std::slice::Iter<'a, u8>;
+
+        fn into_iter(self) -> Self::IntoIter {
+            self.0.iter()
+        }
+    }
+
+    impl Serialize for LinkedHashSet {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.collect_seq(self)
+        }
+    }
+    assert_eq!(read_as(LinkedHashSet(vec![3, 1, 2])), Some(vec![3, 1, 2]));
+}

@@ -111,3 +111,12 @@ fn no_task_resumes_between_a_stopwatchs_panic_and_its_escape() {
         assert_eq!(events().last().unwrap(), "panics", "read {fatal_read}");
     }
 }
+
+#[test]
+fn a_further_hook_sees_each_failure_after_the_first() {
+    let builder = cotick::Scheduler::builder().on_failure(|_| note("game"));
+    let mut scheduler = builder.also_on_failure(|_| note("plugin")).build();
+    scheduler.spawn(async |_| Err::<(), _>("oops"));
+    assert_eq!(scheduler.tick().failed, 1);
+    assert_eq!(events(), ["game", "plugin"]);
+}

@@ -306,3 +306,17 @@ fn an_undo_in_an_ended_tasks_closure_or_outcome_answers_for_that_task() {
     task.cancel();
     rig.play(1, "3:true");
 }
+
+#[test]
+fn run_undos_runs_those_of_cancelled_tasks_and_resumes_nothing() {
+    let mut rig = rig!();
+    let (a, b) = (rig.spawn(sleeper("A")), rig.spawn(sleeper("B")));
+    rig.spawn(sleeper("C"));
+    rig.play(1, "");
+    a.cancel();
+    rig.remote().cancel(b.id());
+    rig.spawn(script(async |_| log("new")));
+    rig.scheduler.run_undos(&mut rig.game);
+    assert_eq!((rig.ticks(), rig.live()), (1, 2));
+    rig.play(1, "1:~A 1:~B 2:new");
+}

@@ -2,7 +2,6 @@
 //!
 //! Invariant: task numbers give the one order of spawns and calls, as both take theirs under the lock.
 
-use std::any::TypeId;
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 use std::mem;
@@ -11,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::CrateCopy;
 use super::wakers::WakerState;
-use crate::core::{Action, Core, Options};
+use crate::core::{Action, Core, Options, ScriptTypes};
 use crate::extensions::SharedExtensions;
 use crate::store::NONE;
 use crate::store::trim::{Buffer, Demand, Trim};
@@ -76,7 +75,7 @@ struct Queues {
 pub(crate) struct Inbox {
     scheduler: u32,
     id_space: u32,
-    scripts: Box<[TypeId]>,
+    scripts: ScriptTypes,
     max_spawns: usize,
     /// The spawns that were [admitted early](super::early) since the last pass. They still count as queued.
     admitted_early: AtomicUsize,
@@ -97,7 +96,7 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
-    pub(in crate::core) fn new(scripts: &[TypeId], max_spawns: usize) -> Self {
+    pub(in crate::core) fn new(scripts: ScriptTypes, max_spawns: usize) -> Self {
         // It starts anywhere, so that the ids of one copy of the crate match nothing in the next.
         static SCHEDULERS: LazyLock<std::sync::atomic::AtomicU32> =
             LazyLock::new(|| (RandomState::new().hash_one(()) as u32).into());
@@ -105,11 +104,11 @@ impl Inbox {
         let scheduler = (numbers.find(|&it| it != SHARED_IDS)).expect("there is no end of them");
         Self {
             scheduler,
-            id_space: match scripts {
+            id_space: match scripts.functions[..] {
                 [] => scheduler,
                 _ => SHARED_IDS,
             },
-            scripts: scripts.into(),
+            scripts,
             max_spawns,
             admitted_early: AtomicUsize::new(0),
             next_number: AtomicU64::new(1),
@@ -142,8 +141,8 @@ impl Inbox {
         self.id_space == SHARED_IDS
     }
 
-    /// The types of the scripts' functions, in the order of registering.
-    pub fn scripts(&self) -> &[TypeId] {
+    #[inline]
+    pub fn scripts(&self) -> &ScriptTypes {
         &self.scripts
     }
 

@@ -136,6 +136,20 @@ pub(crate) fn trim_if_due(core: &Core, give_back: impl FnOnce(&mut Trim)) {
     }
 }
 
+/// Carries out the queued calls, and runs the undos that are due. The world must be at hand.
+pub(crate) fn run_undos(core: &Rc<Core>) {
+    prepare(core);
+    let _activation = Activation::new(core);
+    let was_deferring = core.deferred.set_busy(false);
+    core.pass.phase.set(Phase::Opening);
+    take_in(core);
+    failures::deliver(core);
+    core.pass.phase.set(Phase::Idle);
+    core.deferred.set_busy(was_deferring);
+    #[cfg(cotick_audit)]
+    crate::core::audit::audit(core);
+}
+
 /// Cancels all tasks, and runs their undos. The world must be at hand.
 pub(crate) fn shutdown(core: &Rc<Core>) {
     early::admit(core);

@@ -42,8 +42,10 @@ pub(crate) struct ClockState {
     /// Its tasks that are ready while it is stopped.
     pub(in crate::core) held: Parked,
     /// For the ticks since which tasks are postponed: the tick, and its step in that.
-    past_steps: Lazy<RefCell<Buffer<VecDeque<(u64, Step)>>>>,
+    past_steps: Lazy<RefCell<PastSteps>>,
 }
+
+type PastSteps = Buffer<VecDeque<(u64, Step)>>;
 
 /// Where a clock stands in a tick, and its share of that tick.
 type Step = (Moment, u64);
