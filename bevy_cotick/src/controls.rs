@@ -1,11 +1,18 @@
-//! The resource through which systems control tasks.
+//! The resources through which systems control tasks and scripts.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bevy_ecs::prelude::*;
-use cotick::{Clock, Remote};
+use cotick::{Clock, Remote, Target, TimeEffect};
+
+use crate::owner::owner_of;
+#[cfg(feature = "save")]
+use crate::save_id::SharedIndex;
+use crate::target::{IntoTarget, Subject};
 
 /// Cancels, pauses and slows tasks from any system or observer. `Res<Tasks>` is enough for every call.
 ///
-/// A target is an [`Entity`], which stands for its tasks, or [one of cotick's](crate::IntoTarget).
+/// A target is an [`Entity`], which stands for its tasks, or [anything else that names tasks](IntoTarget).
 ///
 /// ```
 /// use bevy::prelude::*;
@@ -24,76 +31,147 @@ use cotick::{Clock, Remote};
 /// }
 /// ```
 ///
-/// The calls are a [`Remote`]'s: they take effect in call order before any task next resumes. They are
-/// not commands. `cancel`, `pause`, `set_speed` and `set_skipping` spare a task whose spawn is still
-/// waiting in `Commands`, so a system can cancel an entity's tasks and give it new ones. `freeze` and
-/// `scale` cover later tasks too.
+/// The calls take effect in call order, before any task next resumes. They are not commands, so `cancel`,
+/// `pause`, `set_speed` and `set_skipping` do not reach a task whose spawn is still waiting in `Commands`. That
+/// lets a system cancel an entity's tasks and give it new ones. `freeze` and `scale` cover later tasks too.
 #[derive(Resource, Debug)]
 pub struct Tasks {
     remote: Remote<World>,
+    has_cancelled: AtomicBool,
     real_clock: Clock,
+    #[cfg(feature = "save")]
+    index: SharedIndex,
 }
 
-/// Needs a field `remote`.
+/// Cancels, pauses and slows scripts from any system, as [`Tasks`] does tasks. This needs the feature `save`.
+///
+/// A target may be a [`SaveId`](crate::SaveId), or an [`Entity`] that has one. A call on an entity that has no
+/// id yet does nothing. An effect that is `lasting` is saved. An effect that the game holds is not saved, and
+/// stays in force through a load.
+///
+/// `Scripts` does not reach tasks. To stun both the tasks and the scripts of an entity, use
+/// [`freeze_for`](crate::EntityTaskExt::freeze_for).
+#[cfg(feature = "save")]
+#[derive(Resource, Debug)]
+pub struct Scripts {
+    remote: Remote<World>,
+    has_cancelled: AtomicBool,
+    index: SharedIndex,
+}
+
+/// The calls that `Tasks` and `Scripts` share.
 macro_rules! controls {
     () => {
         /// Ends the target's tasks and their descendants, and runs their undos.
-        pub fn cancel(&self, target: impl $crate::IntoTarget) {
-            self.remote.cancel(target.into_target());
+        pub fn cancel(&self, target: impl IntoTarget) {
+            if let Some(target) = self.resolve(target) {
+                self.has_cancelled.store(true, Relaxed);
+                self.remote.cancel(target);
+            }
         }
 
         /// Stops the target until the effect is dropped, or for as long as its
-        /// [`lasting`](cotick::TimeEffect::lasting) says. Freezes stack.
+        /// [`lasting`](TimeEffect::lasting) says. Freezes stack.
         #[track_caller]
-        pub fn freeze(&self, target: impl $crate::IntoTarget) -> cotick::TimeEffect {
-            self.remote.freeze(target.into_target())
+        pub fn freeze(&self, target: impl IntoTarget) -> TimeEffect {
+            self.remote
+                .freeze(self.resolve(target).unwrap_or_else(nobody))
         }
 
         /// Multiplies the target's speed by `factor` until the effect ends. Scales stack.
         #[track_caller]
-        pub fn scale(&self, target: impl $crate::IntoTarget, factor: f32) -> cotick::TimeEffect {
-            self.remote.scale(target.into_target(), factor)
+        pub fn scale(&self, target: impl IntoTarget, factor: f32) -> TimeEffect {
+            self.remote
+                .scale(self.resolve(target).unwrap_or_else(nobody), factor)
         }
 
-        /// Sets the target's pause flag. Where causes can overlap, [`freeze`](Self::freeze) instead.
-        pub fn pause(&self, target: impl $crate::IntoTarget) {
-            self.remote.pause(target.into_target());
+        /// Sets the target's pause flag. If two causes of a pause can overlap, use [`freeze`](Self::freeze).
+        pub fn pause(&self, target: impl IntoTarget) {
+            self.resolve(target).inspect(|&it| self.remote.pause(it));
         }
 
         /// Clears the flag that [`pause`](Self::pause) set.
-        pub fn unpause(&self, target: impl $crate::IntoTarget) {
-            self.remote.unpause(target.into_target());
+        pub fn unpause(&self, target: impl IntoTarget) {
+            self.resolve(target).inspect(|&it| self.remote.unpause(it));
         }
 
-        /// Sets the target's own speed, which multiplies with every scale and with virtual time's.
-        pub fn set_speed(&self, target: impl $crate::IntoTarget, speed: f32) {
-            self.remote.set_speed(target.into_target(), speed);
+        /// Sets the target's own speed, which multiplies with every scale and with virtual time's speed.
+        pub fn set_speed(&self, target: impl IntoTarget, speed: f32) {
+            self.resolve(target)
+                .inspect(|&it| self.remote.set_speed(it, speed));
         }
 
-        /// While set, the target's waits and tweens end at once, as for a cutscene that is skipped.
-        pub fn set_skipping(&self, target: impl $crate::IntoTarget, skipping: bool) {
-            self.remote.set_skipping(target.into_target(), skipping);
+        /// While this is set, the target's waits and tweens end at once, as for a cutscene that is skipped.
+        pub fn set_skipping(&self, target: impl IntoTarget, skipping: bool) {
+            self.resolve(target)
+                .inspect(|&it| self.remote.set_skipping(it, skipping));
         }
 
         /// cotick's own handle. Clone it for another thread, or spawn through it to have a task's id at
         /// once. It knows nothing of entities and states.
-        pub fn remote(&self) -> &cotick::Remote<bevy_ecs::world::World> {
+        pub fn remote(&self) -> &Remote<World> {
             &self.remote
+        }
+
+        /// Whether `cancel` was called since this was last asked.
+        #[cfg(feature = "state")]
+        pub(crate) fn take_has_cancelled(&self) -> bool {
+            self.has_cancelled.swap(false, Relaxed)
         }
     };
 }
 
-#[cfg(feature = "save")]
-pub(crate) use controls;
+/// A target that has no task. It stands in for an entity that cannot be found.
+fn nobody() -> Target {
+    owner_of(Entity::PLACEHOLDER).into()
+}
 
-impl Tasks {
-    pub(crate) fn new(remote: Remote<World>, real_clock: Clock) -> Self {
-        Self { remote, real_clock }
+#[cfg(feature = "save")]
+impl Scripts {
+    pub(crate) fn install(world: &mut World, remote: Remote<World>) {
+        let scripts = Self {
+            remote,
+            has_cancelled: AtomicBool::new(false),
+            index: world.get_resource_or_init::<SharedIndex>().clone(),
+        };
+        world.insert_resource(scripts);
     }
 
-    #[track_caller]
-    pub(crate) fn of(world: &World) -> &Self {
-        world.get_resource().expect(crate::plugin::MISSING)
+    fn resolve(&self, target: impl IntoTarget) -> Option<Target> {
+        match target.into_subject() {
+            Subject::Entity(entity) => self.index.read().id_of(entity).map(Target::from),
+            Subject::Id(id) => Some(id.into()),
+            Subject::Other(target) => Some(target),
+        }
+    }
+
+    controls!();
+
+    /// Has the scripts that wait in a `when` of this topic check again.
+    pub fn notify(&self, topic: u64) {
+        self.remote.notify(topic);
+    }
+}
+
+impl Tasks {
+    pub(crate) fn install(world: &mut World, remote: Remote<World>, real_clock: Clock) {
+        let tasks = Self {
+            remote,
+            has_cancelled: AtomicBool::new(false),
+            real_clock,
+            #[cfg(feature = "save")]
+            index: world.get_resource_or_init::<SharedIndex>().clone(),
+        };
+        world.insert_resource(tasks);
+    }
+
+    fn resolve(&self, target: impl IntoTarget) -> Option<Target> {
+        match target.into_subject() {
+            Subject::Entity(entity) => Some(entity.into_target()),
+            #[cfg(feature = "save")]
+            Subject::Id(id) => self.index.read().entity_of(id).map(Entity::into_target),
+            Subject::Other(target) => Some(target),
+        }
     }
 
     controls!();

@@ -41,7 +41,8 @@
 //! | choose the schedule and the scheduler's settings | [`CotickPlugin`], [`CotickSystems`] |
 //! | start a task | [`SpawnTaskExt`], [`EntityTaskExt`] |
 //! | give it a priority, a state to last for, or real time | [`TaskSpawner`] |
-//! | wait for a message, an event, a state or an asset; run a system; use a task pool | [`CtxExt`] |
+//! | wait for a message, an event, a component, a resource, a state or an asset; run a system | [`CtxExt`] |
+//! | use a query in every tick | [`CachedQuery`] |
 //! | cancel, stun or slow from a system | [`Tasks`] |
 //! | name an entity in one of cotick's own calls | [`owner_of`] |
 //! | wait for time, race, tween, undo | [`cotick::Ctx`] |
@@ -51,32 +52,60 @@
 //! | Feature | Default | Adds |
 //! |---|---|---|
 //! | `asset` | on | `CtxExt::until_loaded` |
-//! | `save` | off | scripts, which can be saved: start at `SaveScriptsExt` |
+//! | `save` | off | scripts, which can be saved: start at `SaveScriptsExt` and `SaveId` |
 //! | `state` | on | `CtxExt::until_state`, `TaskSpawner::while_in` |
 
 #![forbid(unsafe_code)]
 
-mod ctx;
-mod entity;
+// Each group imports only from the groups above it.
+mod disabled;
+mod installed;
+mod ordering;
+mod owner;
 mod pace;
-mod plugin;
+mod query;
 mod report;
-mod runner;
+mod sealed;
+
+mod ctx;
+mod loan;
 #[cfg(feature = "save")]
-mod save;
+mod save_id;
+
+mod target;
+
+mod controls;
+
+mod entity;
 #[cfg(feature = "state")]
 mod scope;
-mod spawn;
-mod tasks;
+#[cfg(feature = "save")]
+mod scripts;
 
+mod entity_calls;
+mod runner;
+
+mod spawn;
+#[cfg(feature = "state")]
+mod transitions;
+
+mod frame;
+#[cfg(feature = "save")]
+mod saving;
+
+mod plugin;
+
+pub use controls::Tasks;
 pub use cotick;
 pub use ctx::CtxExt;
-pub use entity::{IntoTarget, owner_of};
-pub use plugin::{CotickPlugin, CotickSystems};
-#[cfg(feature = "save")]
-pub use save::{SaveScriptsExt, ScriptScheduler, Scripts};
+pub use frame::CotickSystems;
+pub use owner::owner_of;
+pub use plugin::CotickPlugin;
+pub use query::CachedQuery;
 pub use spawn::{EntityTaskExt, SpawnTaskExt, TaskSpawner};
-pub use tasks::Tasks;
+pub use target::IntoTarget;
+#[cfg(feature = "save")]
+pub use {controls::Scripts, save_id::SaveId, saving::SaveScriptsExt, scripts::ScriptScheduler};
 
 /// What most games need, from this crate and from cotick.
 pub mod prelude {
@@ -88,14 +117,15 @@ pub mod prelude {
 
     #[doc(no_inline)]
     pub use crate::{
-        CotickPlugin, CotickSystems, CtxExt, EntityTaskExt, SpawnTaskExt, Tasks, owner_of,
+        CachedQuery, CotickPlugin, CotickSystems, CtxExt, EntityTaskExt, SpawnTaskExt, Tasks,
+        owner_of,
     };
     #[cfg(feature = "save")]
     #[doc(no_inline)]
-    pub use crate::{SaveScriptsExt, Scripts};
+    pub use crate::{SaveId, SaveScriptsExt, Scripts};
 }
 
-/// Only this crate implements its traits, so that they can gain methods.
-mod sealed {
-    pub trait Sealed {}
-}
+/// Has the tests compile and run the code of the manual's page on Bevy.
+#[cfg(all(doctest, feature = "save", feature = "state"))]
+#[doc = include_str!("../../docs/bevy.md")]
+mod manual {}

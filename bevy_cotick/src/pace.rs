@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use bevy_app::FixedMain;
+use bevy_app::{FixedMain, FixedMainScheduleOrder};
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time, Virtual};
 use cotick::{Clock, Scheduler, TimeEffect, secs};
@@ -15,41 +15,58 @@ use cotick::{Clock, Scheduler, TimeEffect, secs};
 pub struct Pace {
     /// Before the speed is applied.
     dt: Duration,
-    /// Of [`Clock::MAIN`]. Zero freezes it.
+    /// The speed of [`Clock::MAIN`]. Zero freezes it.
     speed: f64,
     /// Since the app began.
     real_time: Duration,
-    pub is_fixed_step: bool,
 }
 
 impl Pace {
     /// The pace at which `Clock::MAIN` gains what a system would read from `Res<Time>` here.
     pub fn read(world: &World) -> Self {
-        let (real, game) = (time::<Real>(world), time::<Virtual>(world));
-        let gain = time::<()>(world).delta();
-        let frame = real.delta().min(game.max_delta());
-        // Bevy takes a schedule out of the world while it runs. Asking this, and not looking at the
-        // plugin's label, also finds a schedule that a fixed system runs, as physics engines do.
-        let is_fixed_step = !world.resource::<Schedules>().contains(FixedMain);
+        let (gain, game) = (delta(world), time::<Virtual>(world));
+        let pause = Self::frozen(world);
         let (dt, speed) = match game.effective_speed_f64() {
             // The speed, or the pause, has already decided how many steps there are.
-            _ if is_fixed_step => (gain, 1.0),
+            _ if is_in_fixed_step(world) => (gain, 1.0),
             1.0 => (gain, 1.0),
-            speed if speed == 0.0 || frame.mul_f64(speed) == gain => (frame, speed),
+            // A paused game may advance the time by hand, as for a single step.
+            0.0 => match gain.max(game.delta()) {
+                Duration::ZERO => return pause,
+                gain => (gain, 1.0),
+            },
+            speed if pause.dt.mul_f64(speed) == gain => (pause.dt, speed),
             // The game has advanced the time by hand.
             speed => (secs(gain.as_secs_f64() / speed), speed),
         };
-        Self {
-            dt,
-            speed,
-            real_time: real.elapsed(),
-            is_fixed_step,
-        }
+        Self { dt, speed, ..pause }
     }
 
-    pub fn is_paused(self) -> bool {
-        self.speed == 0.0
+    /// If virtual time is paused, the pace of a tick in which only real time passes.
+    pub fn of_pause(world: &World) -> Option<Self> {
+        (time::<Virtual>(world).effective_speed_f64() == 0.0).then(|| Self::frozen(world))
     }
+
+    fn frozen(world: &World) -> Self {
+        let real = time::<Real>(world);
+        Self {
+            dt: real.delta().min(time::<Virtual>(world).max_delta()),
+            speed: 0.0,
+            real_time: real.elapsed(),
+        }
+    }
+}
+
+/// What a system would read from `Res<Time>` here.
+pub fn delta(world: &World) -> Duration {
+    time::<()>(world).delta()
+}
+
+/// Bevy takes a schedule out of the world while it runs. So this also finds a schedule that a fixed system runs,
+/// as physics engines do. A sub-app may have no fixed steps at all.
+pub fn is_in_fixed_step(world: &World) -> bool {
+    world.component_id::<FixedMainScheduleOrder>().is_some()
+        && !world.resource::<Schedules>().contains(FixedMain)
 }
 
 fn time<T: Default + Send + Sync + 'static>(world: &World) -> &Time<T> {
@@ -73,7 +90,7 @@ struct RealClock {
 }
 
 impl Pacer {
-    /// One that also has `clock` keep real time.
+    /// A pacer that also keeps `clock` in step with real time.
     pub fn with_real_clock(clock: Clock) -> Self {
         let real = RealClock {
             clock,
@@ -88,7 +105,7 @@ impl Pacer {
 
     /// Sets the effects for the scheduler's next tick, and gives that tick's `dt`.
     pub fn prepare(&mut self, scheduler: &Scheduler<World>, pace: Pace) -> Duration {
-        self.on_main = match pace.is_paused() {
+        self.on_main = match pace.speed == 0.0 {
             true => Some(scheduler.freeze(Clock::MAIN)),
             false => scale(scheduler, Clock::MAIN, pace.speed),
         };

@@ -1,21 +1,16 @@
-//! The plugin: its settings, and where its systems go.
+//! The plugin and its settings.
 
 use std::fmt;
 
-use bevy_app::{App, AppExit, FixedMain, FixedMainScheduleOrder, Main, MainScheduleOrder};
-use bevy_app::{Plugin, Update};
+use bevy_app::{App, Plugin, Update};
 use bevy_ecs::prelude::*;
-use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor};
+use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy_platform::time::Instant;
-use bevy_time::TimeSystems;
 use cotick::{Scheduler, SchedulerBuilder};
 
-use crate::ctx::relay_messages;
-use crate::{report, runner};
+use crate::{frame, report, runner};
 
-pub const MISSING: &str = "bevy_cotick: the app has no `CotickPlugin`; add it before you use tasks";
-
-/// Runs tasks: by default once a frame, right after [`Update`]. It needs only Bevy's `TimePlugin`.
+/// Runs tasks: by default once a frame, at the end of [`Update`]. It needs only Bevy's `TimePlugin`.
 ///
 /// ```
 /// use bevy::prelude::*;
@@ -29,54 +24,41 @@ pub const MISSING: &str = "bevy_cotick: the app has no `CotickPlugin`; add it be
 ///
 /// # Time
 ///
-/// [`Clock::MAIN`](cotick::Clock::MAIN) follows `Time<Virtual>`. Its speed scales waits in seconds. Its
-/// pause, or a speed of zero, stops waits in ticks too, and keeps new tasks from starting. As for a
-/// system, a change shows from the next frame. Both stack with your own pauses, freezes and speeds.
-/// Tasks in [real time](crate::TaskSpawner::real_time) follow neither.
+/// [`Clock::MAIN`](cotick::Clock::MAIN) follows `Time<Virtual>`. The virtual speed scales waits in seconds. A
+/// pause, or a speed of zero, also stops waits in ticks, and keeps new tasks from starting. A change shows from
+/// the next frame, as it does for a system. Your own pauses, freezes and speeds stack with Bevy's. Tasks in
+/// [real time](crate::TaskSpawner::real_time) ignore virtual time.
 ///
 /// # The scheduler
 ///
-/// Between ticks the world holds it as non-send data, so a system can take
-/// `NonSend<Scheduler<World>>` to inspect tasks, read their time or add clocks, and `NonSendMut` to
-/// `clear` them. During a tick it is out of the world. The systems and observers that a task sets off
-/// must use [`Tasks`](crate::Tasks), which is always there.
+/// Between ticks, the world holds the scheduler as non-send data. A system can take `NonSend<Scheduler<World>>`
+/// to inspect tasks, read their time or add clocks, and `NonSendMut` to `clear` them. During a tick the scheduler
+/// is out of the world, so the systems and observers that a task sets off must use [`Tasks`](crate::Tasks).
 ///
 /// # Failures and exit
 ///
-/// A task's `Err` or panic is logged as an error with the target `cotick`, or printed to standard
-/// error if the app has no logger. At the end of a frame in which [`AppExit`] was written, every task
-/// is cancelled and its undos run.
+/// A task's `Err` or panic is logged as an error with the target `cotick`, or printed to standard error if the
+/// app has no logger. If the app has set an error handler, that also gets the text of each `Err`, after the tick.
+///
+/// At the end of a frame in which [`AppExit`](bevy_app::AppExit) was written, every task and script is cancelled
+/// and its undos run.
 #[must_use = "add the plugin to an `App`"]
 pub struct CotickPlugin {
     schedule: InternedScheduleLabel,
     tasks: Settings,
     #[cfg(feature = "save")]
+    scripts_schedule: Option<InternedScheduleLabel>,
+    #[cfg(feature = "save")]
     scripts: Settings,
 }
-
-/// The systems that tick the tasks, in the schedule given to [`CotickPlugin::in_schedule`]. Order your
-/// own systems against it.
-///
-/// ```
-/// # use bevy::prelude::*;
-/// # use bevy_cotick::prelude::*;
-/// # fn read_input() {}
-/// App::new()
-///     .add_plugins((MinimalPlugins, CotickPlugin::default().in_schedule(Update)))
-///     .add_systems(Update, read_input.before(CotickSystems));
-/// ```
-#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct CotickSystems;
-
-/// Follows [`Update`]. Being a schedule, it comes after all of that one's systems and commands.
-#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
-struct RunTasks;
 
 impl Default for CotickPlugin {
     fn default() -> Self {
         Self {
-            schedule: RunTasks.intern(),
+            schedule: Update.intern(),
             tasks: Settings::default(),
+            #[cfg(feature = "save")]
+            scripts_schedule: None,
             #[cfg(feature = "save")]
             scripts: Settings::default(),
         }
@@ -84,12 +66,12 @@ impl Default for CotickPlugin {
 }
 
 impl CotickPlugin {
-    /// Ticks each time that `schedule` runs, in the set [`CotickSystems`].
+    /// Ticks each time that `schedule` runs, in the set [`CotickSystems`](crate::CotickSystems).
     ///
-    /// In `FixedUpdate`, or anywhere else inside [`FixedMain`], a tick is one step, and lasts exactly
-    /// the time step. The virtual speed sets how often steps come, and so does not show in `speed_of`.
-    /// Tasks in real time resume with the steps too; while virtual time is paused there are none, and
-    /// those tasks get one tick a frame.
+    /// In `FixedUpdate`, or anywhere else inside `FixedMain`, a tick is one step, and lasts exactly the time
+    /// step. The virtual speed sets how often steps come, and so does not show in `speed_of`. Tasks in real time
+    /// also resume with the steps. While virtual time is paused there are no steps, and those tasks get one tick
+    /// a frame.
     pub fn in_schedule(mut self, schedule: impl ScheduleLabel) -> Self {
         self.schedule = schedule.intern();
         self
@@ -106,9 +88,9 @@ impl CotickPlugin {
         self
     }
 
-    /// Registers [scripts](crate::SaveScriptsExt) and their undos, and changes the other settings of
-    /// their scheduler, which takes none from [`with_scheduler`](Self::with_scheduler). Several calls
-    /// add up. This needs the feature `save`.
+    /// Registers [scripts](crate::SaveScriptsExt) and their undos, and changes the settings of the scripts'
+    /// scheduler. That takes no settings from [`with_scheduler`](Self::with_scheduler). Several calls add up.
+    /// This needs the feature `save`.
     #[cfg(feature = "save")]
     pub fn with_scripts(
         mut self,
@@ -117,35 +99,35 @@ impl CotickPlugin {
         self.scripts.0.push(Box::new(change));
         self
     }
+
+    /// Gives the scripts a schedule of their own, such as a rollback library's. Tasks stay where they are. This
+    /// needs the feature `save`.
+    ///
+    /// Scripts and their undos then run only in `schedule`, in the set [`CotickSystems`](crate::CotickSystems).
+    /// Each run is one tick, which lasts for the delta of `Res<Time>`. The scripts' checksum then depends on
+    /// nothing that differs between peers, such as entity ids, the virtual speed, or entities that have only tasks.
+    #[cfg(feature = "save")]
+    pub fn scripts_in(mut self, schedule: impl ScheduleLabel) -> Self {
+        self.scripts_schedule = Some(schedule.intern());
+        self
+    }
 }
 
 impl Plugin for CotickPlugin {
     fn build(&self, app: &mut App) {
-        let world = app.world_mut();
-        let steps = &world.resource::<FixedMainScheduleOrder>().labels;
-        let is_fixed = self.schedule == FixedMain.intern() || steps.contains(&self.schedule);
-        runner::install(world, self.tasks.build(), is_fixed);
-        #[cfg(feature = "save")]
-        crate::save::runner::install(world, self.scripts.build());
-        (world.resource_mut::<MainScheduleOrder>()).insert_after(Update, RunTasks);
-
-        let tick = (relay_messages, runner::tick).chain();
-        app.add_systems(self.schedule, tick.in_set(CotickSystems).after(TimeSystems));
-        if self.schedule != RunTasks.intern() {
-            // The chosen schedule may skip frames, and Bevy keeps a message for only two.
-            let upkeep = (relay_messages, runner::tick_while_paused).chain();
-            app.add_systems(RunTasks, upkeep);
-        }
+        let tasks = self.tasks.builder(app.world_mut());
+        runner::install(app.world_mut(), tasks.build());
+        frame::add_systems(app, self.schedule);
         #[cfg(feature = "state")]
-        app.add_systems(RunTasks, {
-            (crate::scope::forget_ended_tasks.after(CotickSystems)).ambiguous_with_all()
-        });
-        app.edit_schedule(RunTasks, |schedule| {
-            schedule.set_executor(SingleThreadedExecutor::new());
-        });
-
-        let on_exit = runner::shut_down.run_if(on_message::<AppExit>);
-        app.add_systems(Main, on_exit.after(Main::run_main));
+        crate::transitions::add_systems(app);
+        #[cfg(feature = "save")]
+        {
+            let scripts = self.scripts.builder(app.world_mut());
+            crate::scripts::install(app.world_mut(), scripts, self.scripts_schedule.is_some());
+            if let Some(schedule) = self.scripts_schedule {
+                frame::add_scripts_tick(app, schedule);
+            }
+        }
     }
 }
 
@@ -164,16 +146,11 @@ struct Settings(Vec<Box<Change>>);
 type Change = dyn Fn(SchedulerBuilder<World>) -> SchedulerBuilder<World> + Send + Sync;
 
 impl Settings {
-    fn build(&self) -> Scheduler<World> {
+    fn builder(&self, world: &mut World) -> SchedulerBuilder<World> {
         // Unlike the standard library's, Bevy's `Instant` works on the web.
         let start = Instant::now();
-        let builder = Scheduler::builder()
-            .stopwatch(move || start.elapsed())
-            .on_failure(report::failure);
-        (self
-            .0
-            .iter()
-            .fold(builder, |builder, change| change(builder)))
-        .build()
+        let builder = Scheduler::builder().stopwatch(move || start.elapsed());
+        let builder = self.0.iter().fold(builder, |it, change| change(it));
+        builder.also_on_failure(report::failure_hook(world))
     }
 }

@@ -1,13 +1,4 @@
-//! What a task can do with Bevy, beyond borrowing the world.
-
-#[cfg(feature = "asset")]
-mod assets;
-mod events;
-mod messages;
-mod once;
-#[cfg(feature = "state")]
-mod states;
-mod systems;
+//! The calls that a task's `Ctx` has in Bevy.
 
 #[cfg(feature = "asset")]
 use bevy_asset::{Asset, Handle, WaitForAssetError};
@@ -19,11 +10,14 @@ use bevy_tasks::{AsyncComputeTaskPool, Task, TaskPool};
 use cotick::Ctx;
 use cotick::sync::Receiver;
 
-pub(crate) use messages::relay_messages;
-
+#[cfg(feature = "asset")]
+use super::assets;
+#[cfg(feature = "state")]
+use super::states;
+use super::{changes, events, lifecycle, messages, systems};
 use crate::sealed::Sealed;
 
-/// Bevy's messages, events, states, assets, systems and task pools, for a task's [`Ctx`].
+/// Bevy's messages, events, components, resources, states, assets, systems and task pools, for a task's [`Ctx`].
 ///
 /// ```
 /// use bevy::prelude::*;
@@ -45,13 +39,16 @@ use crate::sealed::Sealed;
 /// # fn plan_attack(_: usize) -> Guard { Guard }
 /// ```
 ///
-/// A wait for a message, an event or a state listens from the call, not from the `.await`. The task
-/// sleeps meanwhile, and if it is paused, what it hears is kept for it. Dropping the future or the
-/// receiver stops listening. A receiver has no limit, so drop one that you no longer read.
+/// Each wait but `until_loaded` listens from the call, not from the `.await`. The task sleeps meanwhile. If it is
+/// paused, what it hears is kept for it. Dropping the future or the receiver stops listening. A receiver has no
+/// limit, so drop one that you no longer read.
 ///
 /// # Panics
 ///
 /// All but [`compute`](Self::compute) borrow the world, and so panic inside `with`.
+///
+/// The waits for events panic for `Add`, `Insert`, `Discard`, `Remove` and `Despawn`, which Bevy triggers only
+/// for observers of a component. Use [`until_added`](Self::until_added) and its neighbours for those.
 pub trait CtxExt: Sealed {
     /// Waits for the first message that is written after this call. The task resumes by the next tick.
     ///
@@ -96,6 +93,36 @@ pub trait CtxExt: Sealed {
     #[doc(alias = "observe")]
     fn events_on<E: EntityEvent + Clone>(&self, entity: Entity) -> Receiver<E>;
 
+    /// Waits until `entity` gets a `C`, even if it has lost it again by the time that the task resumes. It ends at
+    /// once if the entity has a `C`. Gives `false` if the entity is despawned or cleared first, or is gone already.
+    #[track_caller]
+    #[doc(alias = "Add")]
+    fn until_added<C: Component>(
+        &self,
+        entity: Entity,
+    ) -> impl Future<Output = bool> + use<Self, C>;
+
+    /// Waits until `entity` loses its `C`, which a despawn does too. It ends at once if the entity has no `C`.
+    #[track_caller]
+    #[doc(alias = "Remove")]
+    fn until_removed<C: Component>(
+        &self,
+        entity: Entity,
+    ) -> impl Future<Output = ()> + use<Self, C>;
+
+    /// Waits until `entity` is despawned. It ends at once if the entity is gone already.
+    #[track_caller]
+    #[doc(alias = "Despawn")]
+    fn until_despawned(&self, entity: Entity) -> impl Future<Output = ()> + use<Self>;
+
+    /// Waits until a system or a task changes or inserts the resource `R` after this call. The task resumes in
+    /// the first tick that starts after the change.
+    ///
+    /// Use this in place of `is_resource_changed` in an `until`, which misses what a later task of the tick changes.
+    #[track_caller]
+    #[doc(alias = "resource_changed")]
+    fn next_change<R: Resource>(&self) -> impl Future<Output = ()> + use<Self, R>;
+
     /// Ends at once if the app is in `state`, and else in the first tick after it has entered it, even
     /// if it has left again by then. This needs the feature `state`.
     ///
@@ -123,7 +150,8 @@ pub trait CtxExt: Sealed {
     ///
     /// A system that captures nothing is kept between calls, one for all tasks, so its `Local`s and its
     /// change detection carry on. A closure that captures is built afresh for each call; to avoid that
-    /// cost in a loop, use [`run_system_with`](Self::run_system_with).
+    /// cost in a loop, use [`run_system_with`](Self::run_system_with). For a query in every tick, a
+    /// [`CachedQuery`](crate::CachedQuery) is much faster.
     #[track_caller]
     fn run_system<O: 'static, M>(
         &self,
@@ -163,11 +191,11 @@ impl CtxExt for Ctx<World> {
     }
 
     fn next_event<E: Event + Clone>(&self) -> impl Future<Output = E> + use<E> {
-        self.with(events::global).once()
+        events::global(self).once()
     }
 
     fn events<E: Event + Clone>(&self) -> Receiver<E> {
-        self.with(events::global).subscribe()
+        events::global(self).subscribe()
     }
 
     fn next_event_on<E: EntityEvent + Clone>(
@@ -179,6 +207,22 @@ impl CtxExt for Ctx<World> {
 
     fn events_on<E: EntityEvent + Clone>(&self, entity: Entity) -> Receiver<E> {
         events::all_on(self, entity)
+    }
+
+    fn until_added<C: Component>(&self, entity: Entity) -> impl Future<Output = bool> + use<C> {
+        lifecycle::until_added::<C>(self, entity)
+    }
+
+    fn until_removed<C: Component>(&self, entity: Entity) -> impl Future<Output = ()> + use<C> {
+        lifecycle::until_removed::<C>(self, entity)
+    }
+
+    fn until_despawned(&self, entity: Entity) -> impl Future<Output = ()> + use<> {
+        lifecycle::until_despawned(self, entity)
+    }
+
+    fn next_change<R: Resource>(&self) -> impl Future<Output = ()> + use<R> {
+        self.with(changes::signal::<R>).once()
     }
 
     #[cfg(feature = "state")]

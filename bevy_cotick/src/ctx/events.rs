@@ -1,74 +1,37 @@
-//! Passes observers' events on to signals, so that tasks can sleep on them.
-//!
-//! All the tasks that wait for the same thing share one observer, which stays. So a wait spawns no
-//! entity, leaves nothing to clean up, and is woken in the order in which it began.
+//! Waiting for the events of observers.
 
+use std::any::{TypeId, type_name};
+
+use bevy_ecs::lifecycle::{Add, Despawn, Discard, Insert, Remove};
 use bevy_ecs::prelude::*;
 use cotick::Ctx;
 use cotick::sync::{Receiver, Signal};
 
+use super::observers::{self, on_entity};
 use super::once::once_or_default;
 
-#[derive(Resource)]
-struct GlobalRelay<E: Event> {
-    signal: Signal<E>,
-    observer: Entity,
+/// Bevy triggers these events only for components that some observer names, so a wait might never end.
+#[track_caller]
+fn refuse_lifecycle<E: Event>() {
+    let lifecycle = [
+        TypeId::of::<Add>(),
+        TypeId::of::<Insert>(),
+        TypeId::of::<Discard>(),
+        TypeId::of::<Remove>(),
+        TypeId::of::<Despawn>(),
+    ];
+    assert!(
+        !lifecycle.contains(&TypeId::of::<E>()),
+        "bevy_cotick: Bevy triggers `{}` only for the observers of a component; wait with `until_added`, \
+         `until_removed` or `until_despawned`",
+        type_name::<E>()
+    );
 }
 
-/// The signal that has each `E` triggered from now on.
-pub fn global<E: Event + Clone>(world: &mut World) -> Signal<E> {
-    let signal = match world.get_resource::<GlobalRelay<E>>() {
-        Some(relay) if world.get::<Observer>(relay.observer).is_some() => {
-            return relay.signal.clone();
-        }
-        // A game that despawns all it can find has taken the observer too.
-        Some(relay) => relay.signal.clone(),
-        None => Signal::new(),
-    };
-    let emitter = signal.clone();
-    let observer = world.add_observer(move |on: On<E>| emitter.emit(on.event().clone()));
-    let relay = GlobalRelay {
-        observer: observer.id(),
-        signal: signal.clone(),
-    };
-    world.insert_resource(relay);
-    signal
-}
-
-/// Sits on the entity that is observed. Bevy despawns the observer with that entity, and once both are
-/// gone, so are the signals' handles, which ends the receivers.
-#[derive(Component)]
-#[component(storage = "SparseSet")]
-struct EntityRelay<E: EntityEvent + Clone> {
-    all: Signal<E>,
-    /// A `once` does not end with its signal, so this one says when the entity has gone.
-    next: Signal<Option<E>>,
-}
-
-impl<E: EntityEvent + Clone> Drop for EntityRelay<E> {
-    fn drop(&mut self) {
-        self.next.emit(None);
-    }
-}
-
-fn on_entity<E: EntityEvent + Clone>(world: &mut World, entity: Entity) -> Option<&EntityRelay<E>> {
-    let mut target = world.get_entity_mut(entity).ok()?;
-    if !target.contains::<EntityRelay<E>>() {
-        let (all, next) = (Signal::new(), Signal::new());
-        target.insert(EntityRelay {
-            all: all.clone(),
-            next: next.clone(),
-        });
-        // The insert applies the world's commands, which may despawn the entity.
-        world
-            .get_entity_mut(entity)
-            .ok()?
-            .observe(move |on: On<E>| {
-                next.emit(Some(on.event().clone()));
-                all.emit(on.event().clone());
-            });
-    }
-    world.get(entity)
+#[track_caller]
+pub fn global<E: Event + Clone>(cx: &Ctx<World>) -> Signal<E> {
+    refuse_lifecycle::<E>();
+    cx.with(observers::global)
 }
 
 #[track_caller]
@@ -76,12 +39,14 @@ pub fn next_on<E: EntityEvent + Clone>(
     cx: &Ctx<World>,
     entity: Entity,
 ) -> impl Future<Output = Option<E>> + use<E> {
-    let signal = cx.with(|world| Some(on_entity(world, entity)?.next.clone()));
+    refuse_lifecycle::<E>();
+    let signal = cx.with(|world| Some(on_entity::<E, ()>(world, entity)?.next.clone()));
     once_or_default(cx, signal)
 }
 
 #[track_caller]
 pub fn all_on<E: EntityEvent + Clone>(cx: &Ctx<World>, entity: Entity) -> Receiver<E> {
-    let signal = cx.with(|world| Some(on_entity(world, entity)?.all.clone()));
+    refuse_lifecycle::<E>();
+    let signal = cx.with(|world| Some(on_entity::<E, ()>(world, entity)?.all.clone()));
     signal.unwrap_or_default().subscribe()
 }

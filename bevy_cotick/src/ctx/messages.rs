@@ -4,28 +4,13 @@ use bevy_ecs::message::MessageCursor;
 use bevy_ecs::prelude::*;
 use cotick::sync::Signal;
 
+use super::relays::add_relay;
+
 /// One reader for all the tasks that wait for an `M`.
 #[derive(Resource)]
 struct Relay<M: Message> {
     cursor: MessageCursor<M>,
     signal: Signal<M>,
-}
-
-/// One for each type of message that a task has asked for.
-#[derive(Resource, Default)]
-struct Relays(Vec<fn(&mut World)>);
-
-/// Has `relay` called before each tick, and at least once a frame.
-pub fn add_relay(world: &mut World, relay: fn(&mut World)) {
-    world.get_resource_or_init::<Relays>().0.push(relay);
-}
-
-pub fn relay_messages(world: &mut World) {
-    let mut next = 0;
-    while let Some(&relay) = (world.get_resource::<Relays>()).and_then(|all| all.0.get(next)) {
-        relay(world);
-        next += 1;
-    }
 }
 
 fn relay<M: Message + Clone>(world: &mut World) {

@@ -4,10 +4,10 @@ use bevy_ecs::world::World;
 use cotick::Ctx;
 use cotick::sync::Signal;
 
-/// The signal's next value or, without a signal, the default at once.
+/// Waits for the signal's next value. Without a signal, it gives the default value at once.
 ///
-/// That goes through `until`, which suspends after too many of those in a row. So a loop that waits for
-/// an entity that is gone, or for the state that the app is in, cannot hang the frame.
+/// The default goes through `until_some`, which suspends the task after too many waits that end at once. So a
+/// loop that waits for an entity that is gone, or for the state that the app is in, cannot hang the frame.
 #[track_caller]
 pub fn once_or_default<T: Default>(
     cx: &Ctx<World>,

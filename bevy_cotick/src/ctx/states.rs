@@ -8,8 +8,8 @@ use bevy_state::prelude::{State, StateTransitionEvent, States};
 use cotick::Ctx;
 use cotick::sync::Signal;
 
-use super::messages::add_relay;
 use super::once::once_or_default;
+use super::relays::add_relay;
 
 #[derive(Resource)]
 struct Relay<S: States> {

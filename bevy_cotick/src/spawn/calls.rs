@@ -1,28 +1,20 @@
-//! Starting tasks from a world, an entity, or their commands.
-
-mod early;
-mod host;
-mod order;
-mod spawner;
+//! The calls that a world, an entity and their commands have.
 
 use std::borrow::Cow;
 
 use bevy_ecs::prelude::*;
-use cotick::{Ctx, Outcome, TaskId};
+use cotick::{Ctx, Outcome, Span, TaskId};
 
-pub(crate) use early::apply_early_commands;
-pub use spawner::TaskSpawner;
-#[cfg(feature = "save")]
-pub(crate) use {host::Host, order::Body, order::ClockChoice, order::Order};
-
-use crate::entity::cancel_tasks;
+use super::early;
+use super::spawner::TaskSpawner;
+use crate::entity_calls::{TimedEffect, cancel_tasks};
 use crate::sealed::Sealed;
 
 /// Starts tasks that belong to no entity, from [`Commands`] or the [`World`].
 ///
-/// A task starts in the first tick after its command is applied. If that happens during a tick, as
-/// inside `cx.with`, it starts later in the same one. Even then it takes no owner or clock from the task
-/// that is running, which may only have set off an observer; `cx.spawn` does inherit those.
+/// A task starts in the first tick after its command is applied. If the command is applied during a tick, as
+/// inside `cx.with`, the task starts later in that tick. It takes no owner or clock from the task that is
+/// running then. To inherit those, use `cx.spawn`.
 ///
 /// # Panics
 ///
@@ -50,10 +42,12 @@ pub trait SpawnTaskExt: Sealed {
 /// Starts tasks that end with their entity, from [`EntityCommands`] or an [`EntityWorldMut`].
 ///
 /// Despawning the entity cancels them, and the tasks that they spawned through their `Ctx`. So does
-/// removing all its components with `clear` or `retain`. None resumes again, and their undos run after
-/// the entity is gone. If it is gone before the task's first resume, the task never starts.
+/// removing all its components with `clear` or `retain`. No such task resumes again, and its undos run after
+/// the entity is gone. If the entity is gone before a task's first resume, the task never starts.
 ///
-/// In all else they are like those of [`SpawnTaskExt`].
+/// While the entity is `Disabled`, its tasks and scripts are frozen, from the start of the next tick.
+///
+/// In all other ways, these tasks are like those of [`SpawnTaskExt`].
 pub trait EntityTaskExt: Sealed {
     /// Starts a task, which is handed the entity.
     #[track_caller]
@@ -68,12 +62,19 @@ pub trait EntityTaskExt: Sealed {
         TaskSpawner::new(self, name.into())
     }
 
-    /// Cancels what a despawn would, scripts included, and leaves the entity. As a command it keeps its
-    /// place among the spawns, so `cancel_tasks().spawn_task(..)` swaps one behaviour for another.
+    /// Cancels the entity's tasks and scripts, and keeps the entity. As a command it keeps its place among the
+    /// spawns, so `cancel_tasks().spawn_task(..)` swaps one behaviour for another.
     fn cancel_tasks(&mut self) -> &mut Self;
-}
 
-impl Sealed for World {}
+    /// Stuns the entity: freezes its tasks and scripts for `span` of game time, also those that start meanwhile.
+    /// Stuns stack, and that of the scripts is saved.
+    ///
+    /// With `scripts_in`, it reaches scripts only if the entity has a `SaveId` already.
+    fn freeze_for(&mut self, span: impl Into<Span>) -> &mut Self;
+
+    /// Slows or hastens the entity: like [`freeze_for`](Self::freeze_for), but multiplies the speed by `factor`.
+    fn scale_for(&mut self, factor: f32, span: impl Into<Span>) -> &mut Self;
+}
 
 impl SpawnTaskExt for World {
     type Spawned = TaskId;
@@ -117,6 +118,18 @@ impl EntityTaskExt for EntityWorldMut<'_> {
         cancel_tasks(self.world(), self.id());
         self
     }
+
+    fn freeze_for(&mut self, span: impl Into<Span>) -> &mut Self {
+        let effect = TimedEffect::new(self.id(), None, span);
+        self.world_scope(|world| effect.apply(world));
+        self
+    }
+
+    fn scale_for(&mut self, factor: f32, span: impl Into<Span>) -> &mut Self {
+        let effect = TimedEffect::new(self.id(), Some(factor), span);
+        self.world_scope(|world| effect.apply(world));
+        self
+    }
 }
 
 impl Sealed for EntityCommands<'_> {}
@@ -134,6 +147,18 @@ impl EntityTaskExt for EntityCommands<'_> {
     fn cancel_tasks(&mut self) -> &mut Self {
         let entity = self.id();
         early::queue(self, move |world| cancel_tasks(world, entity));
+        self
+    }
+
+    fn freeze_for(&mut self, span: impl Into<Span>) -> &mut Self {
+        let effect = TimedEffect::new(self.id(), None, span);
+        early::queue(self, |world| effect.apply(world));
+        self
+    }
+
+    fn scale_for(&mut self, factor: f32, span: impl Into<Span>) -> &mut Self {
+        let effect = TimedEffect::new(self.id(), Some(factor), span);
+        early::queue(self, |world| effect.apply(world));
         self
     }
 }

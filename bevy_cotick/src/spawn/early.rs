@@ -1,7 +1,7 @@
 //! Commands that arrive ahead of their entity.
 //!
-//! `Commands::spawn` only reserves an id. If a system has a second queue, as in a parameter of the
-//! game's own, that one may be applied first. Its entity is then not gone, but still to come.
+//! `Commands::spawn` only reserves an id. A system may have a second command queue, as in a parameter of the
+//! game's own, and Bevy may apply that queue first. A command in it then finds no entity, though one is to come.
 
 use bevy_ecs::entity::EntityNotSpawnedError;
 use bevy_ecs::prelude::*;

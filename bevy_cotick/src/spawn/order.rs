@@ -6,9 +6,10 @@ use std::panic::Location;
 use bevy_ecs::prelude::*;
 use cotick::{Backoff, Clock, Ctx, Outcome, Owner, Priority, Remote, RemoteTaskBuilder, TaskId};
 
-use crate::entity::{self, owner_of};
-use crate::report;
-use crate::tasks::Tasks;
+use crate::controls::Tasks;
+use crate::installed::installed;
+use crate::owner::owner_of;
+use crate::{entity, report};
 
 /// A task's settings. `None` leaves one to the parent, or to the default.
 pub struct Order {
@@ -48,15 +49,19 @@ impl Order {
 
     pub fn for_entity(mut self, entity: Entity) -> Self {
         self.entity = Some(entity);
-        self.owner = Some(Some(owner_of(entity)));
         self
     }
 
-    /// No task can resume while the world is borrowed, so one that must not start is spawned and
-    /// cancelled, and the caller gets an id like any other that has ended.
-    pub fn carry_out<B: Body>(self, world: &mut World, body: B) -> TaskId {
+    /// A task that must not start is spawned and then cancelled, so that the caller still gets an id. It cannot
+    /// resume in between, since the world is borrowed here.
+    pub fn carry_out<B: Body>(mut self, world: &mut World, mut body: B) -> TaskId {
+        if let Some(entity) = self.entity {
+            self.owner = Some(body.tie(world, entity));
+        }
         let task = body.spawn(self.builder(world, B::remote(world)));
-        if !self.tie(world, task) {
+        // To lose a race with a despawn is no mistake, so that is not logged.
+        let is_entity_gone = self.entity.is_some_and(|it| world.get_entity(it).is_err());
+        if is_entity_gone || !self.tie_to_scopes(world, task) {
             B::remote(world).cancel(task);
         }
         task
@@ -76,18 +81,14 @@ impl Order {
             builder = builder.owner(owner);
         }
         match self.clock {
-            Some(ClockChoice::Real) => builder.clock(Tasks::of(world).real_clock()),
+            Some(ClockChoice::Real) => builder.clock(installed::<Tasks>(world).real_clock()),
             Some(ClockChoice::Given(clock)) => builder.clock(clock),
             None => builder,
         }
     }
 
-    /// Has the task end with its entity and its scopes. Returns false if one is over already.
-    fn tie(self, world: &mut World, task: TaskId) -> bool {
-        // To lose a race with a despawn is no mistake, so it is not logged.
-        if self.entity.is_some_and(|owner| !entity::tie(world, owner)) {
-            return false;
-        }
+    /// Has the task end with its scopes. Returns `false` if one of them is over already.
+    fn tie_to_scopes(self, world: &mut World, task: TaskId) -> bool {
         let Self { name, site, .. } = self;
         let tied = self.scopes.into_iter().try_for_each(|tie| tie(world, task));
         if let Err(cause) = &tied {
@@ -101,9 +102,14 @@ impl Order {
 
 /// What a task runs.
 pub trait Body: Send + 'static {
-    /// Of the scheduler that runs it.
+    /// The handle of the scheduler that runs it.
     fn remote(world: &World) -> &Remote<World> {
-        Tasks::of(world).remote()
+        installed::<Tasks>(world).remote()
+    }
+
+    /// Gives the owner whose tasks end with `entity`, unless the entity is gone.
+    fn tie(&mut self, world: &mut World, entity: Entity) -> Option<Owner> {
+        entity::tie(world, entity).then_some(owner_of(entity))
     }
 
     fn spawn(self, builder: RemoteTaskBuilder<World>) -> TaskId;

@@ -65,11 +65,11 @@ impl<'a, H: ?Sized> TaskSpawner<'a, H> {
         self
     }
 
-    /// Cancels it and its children when the app leaves `state`: exactly when an entity with
-    /// `DespawnOnExit(state)` goes, even if the state is back before the next tick.
+    /// Cancels the task and its children when the app leaves `state`, even if the state is back before the next
+    /// tick. Their undos run after the state's `OnExit`, and before the next state's `OnEnter`.
     ///
     /// If the app is not in that state at the spawn, the task never starts, and a warning is logged. So
-    /// spawn it in `OnEnter(state)` or later. With several calls, it ends with the first state to go.
+    /// spawn it in `OnEnter(state)` or later. With several calls, it ends when the first state is left.
     ///
     /// This needs the feature `state`.
     #[cfg(feature = "state")]

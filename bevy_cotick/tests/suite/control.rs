@@ -90,3 +90,13 @@ fn a_system_reads_an_entitys_speed_with_virtual_times_in_it() {
     app.add_systems(PostUpdate, read);
     assert_eq!(app.play(1), ["1:A 0", "1:B 0", "1:0.25"]);
 }
+
+#[test]
+fn an_entity_is_stunned_or_slowed_for_a_span_by_one_call() {
+    let mut app = app();
+    let [a, b] = two_pacers(&mut app);
+    app.play(1);
+    app.world_mut().entity_mut(a).freeze_for(1);
+    app.world_mut().commands().entity(b).scale_for(0.5, ms(10));
+    assert_eq!(app.play(2), ["2:B 5", "3:A 10", "3:B 10"]);
+}

@@ -130,15 +130,25 @@ fn waits_that_are_dropped_leave_one_observer_between_them() {
 }
 
 #[test]
-fn a_wait_works_after_the_game_has_despawned_all_observers() {
+fn waits_hear_after_the_game_has_despawned_their_observers() {
     let mut app = app();
-    app.world_mut().spawn_task("A", listen);
-    app.play(1);
-    for observer in observers(&mut app) {
-        app.world_mut().despawn(observer);
-    }
-    app.world_mut().spawn_task("B", listen);
-    app.play(1);
+    let ogre = app.world_mut().spawn_empty().id();
+    let listen_twice = |app: &mut App| {
+        app.world_mut().spawn_task("A", listen);
+        app.world_mut().spawn_task("B", async move |cx| {
+            say(&cx, cx.next_event_on::<Hit>(ogre).await.unwrap().damage);
+        });
+        app.play(1);
+    };
+    listen_twice(&mut app);
+    despawn_all_but(&mut app, ogre);
     app.world_mut().trigger(Alarm(1));
-    assert_eq!(app.play(1), ["3:1", "3:1"]);
+    hit(&mut app, ogre, 2);
+    assert_eq!(app.play(1), ["2:1", "2:2"]);
+
+    despawn_all_but(&mut app, ogre);
+    listen_twice(&mut app);
+    app.world_mut().trigger(Alarm(3));
+    hit(&mut app, ogre, 4);
+    assert_eq!(app.play(1), ["4:3", "4:4"]);
 }

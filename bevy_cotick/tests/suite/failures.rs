@@ -77,3 +77,19 @@ fn a_wait_inside_with_says_that_the_world_is_lent() {
         "{log:?}"
     );
 }
+
+#[test]
+fn an_error_handler_that_the_app_has_set_gets_each_err_beside_the_games_hook() {
+    let plugin = CotickPlugin::default().with_scheduler(|it| it.on_failure(|_| {}));
+    let mut app = app_with(plugin);
+    app.set_error_handler(|error, context| {
+        let has_cause = error.to_string().contains("failed: no path");
+        log::warn!(target: "cotick", "{} {has_cause}", context.kind());
+    });
+    app.world_mut()
+        .spawn_task("A", async |_| -> Result { Err("no path".into()) });
+    app.world_mut()
+        .spawn_task("B", async |_| -> () { panic!("no ammo") });
+    app.play(2);
+    assert_eq!(log()[2..], ["WARN system true"]);
+}

@@ -80,3 +80,23 @@ fn a_step_that_is_forced_during_a_pause_is_a_tick() {
     (app.world_mut().resource_mut::<Time<Fixed>>()).accumulate_overstep(ms(10));
     assert_eq!(app.play(2), ["3:A 10"]);
 }
+
+#[test]
+fn the_menu_runs_in_a_game_that_starts_paused_with_its_tasks_in_a_nested_schedule() {
+    #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+    struct Physics;
+
+    let mut app = app_with(CotickPlugin::default().in_schedule(Physics));
+    app.add_systems(FixedUpdate, |world: &mut World| world.run_schedule(Physics));
+    app.time().pause();
+    (app.world_mut().task("menu").real_time()).spawn(|cx| ticker(cx, "menu"));
+    assert_eq!(app.play(2), ["1:menu", "2:menu"]);
+}
+
+#[test]
+fn tasks_in_a_late_schedule_get_one_tick_a_frame_in_a_game_that_starts_paused() {
+    let mut app = app_with(CotickPlugin::default().in_schedule(Last));
+    app.time().pause();
+    (app.world_mut().task("menu").real_time()).spawn(|cx| ticker(cx, "menu"));
+    assert_eq!(app.play(2), ["1:menu", "2:menu"]);
+}

@@ -55,7 +55,7 @@ fn the_settings_of_the_scheduler_add_up() {
         app.world_mut().spawn_task(name, move |cx| ticker(cx, name));
     }
     assert_eq!(app.play(3), ["1:A", "2:B", "3:A"]);
-    let refusal = "the spawn was refused: the scheduler is at its max_tasks limit of 2 live tasks";
+    let refusal = "the spawn was refused: the queue of `Remote` spawns is at the scheduler's max_tasks limit of 2";
     assert_eq!(log(), [format!("ERROR task \"C\" failed: {refusal}")]);
 }
 
@@ -107,4 +107,55 @@ fn a_missing_scheduler_is_named() {
     let mut app = app();
     app.world_mut().remove_non_send::<Scheduler<World>>();
     assert!(panic_of(|| app.update()).contains("the scheduler is not in the world"));
+}
+
+#[test]
+fn by_default_only_the_systems_that_ask_for_it_run_after_the_tasks() {
+    let queues = |text: &'static str| {
+        move |mut commands: Commands| commands.queue(move |world: &mut World| note(world, text))
+    };
+    // Bevy collapses sets in the order of their hashes, so more sets try more orders.
+    for more_sets in 0..24 {
+        #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+        struct Set(u32);
+
+        let mut app = app();
+        (0..more_sets).for_each(|it| _ = app.configure_sets(Update, Set(it).after(CotickSystems)));
+        let after = (queues("after"), speaks("last")).chain();
+        app.add_systems(Update, after.in_set(Set(0)).after(CotickSystems))
+            .add_systems(Update, (queues("first"), queues("before")).chain());
+        app.world_mut().spawn_task("A", |cx| ticker(cx, "A"));
+        assert_eq!(
+            app.play(1),
+            ["1:first", "1:before", "1:A", "1:after", "1:last"]
+        );
+    }
+}
+
+#[test]
+fn tasks_run_in_a_sub_app_that_has_only_the_time_plugin() {
+    use bevy::ecs::schedule::ScheduleLabel;
+
+    let mut sub_app = SubApp::new();
+    sub_app
+        .init_resource::<bevy::ecs::message::MessageRegistry>()
+        .init_resource::<AppTypeRegistry>();
+    sub_app.add_plugins((TimePlugin, CotickPlugin::default()));
+    sub_app.init_resource::<Trace>().update_schedule = Some(Update.intern());
+    sub_app.insert_resource(bevy::time::TimeUpdateStrategy::ManualDuration(ms(10)));
+    sub_app
+        .world_mut()
+        .resource_mut::<Time<Virtual>>()
+        .set_relative_speed(2.0);
+    sub_app.world_mut().spawn_task("A", |cx| pacer(cx, "A"));
+    for _ in 0..2 {
+        sub_app.world_mut().run_schedule(First);
+        sub_app.update();
+    }
+    let scheduler = sub_app.world().non_send::<Scheduler<World>>();
+    assert_eq!(
+        (scheduler.ticks(), scheduler.now_on(Clock::MAIN)),
+        (2, ms(20))
+    );
+    assert_eq!(scheduler.speed_of(Clock::MAIN), 2.0);
 }

@@ -145,18 +145,13 @@ impl log::Log for Logger {
     fn flush(&self) {}
 }
 
-/// Takes what this test has logged.
-pub fn raw_log() -> Vec<String> {
-    LOG.take()
-}
-
-/// The same, without the spawn sites.
+/// Takes what this test has logged, without the spawn sites.
 pub fn log() -> Vec<String> {
     let without_site = |line: String| match line.split_once(" (spawned at ") {
         Some((head, rest)) => format!("{head}{}", rest.split_once(')').unwrap().1),
         None => line,
     };
-    raw_log().into_iter().map(without_site).collect()
+    LOG.take().into_iter().map(without_site).collect()
 }
 
 pub fn panic_of<T>(act: impl FnOnce() -> T) -> String {
@@ -164,5 +159,14 @@ pub fn panic_of<T>(act: impl FnOnce() -> T) -> String {
     match payload.downcast::<String>() {
         Ok(text) => *text,
         Err(payload) => payload.downcast_ref::<&str>().unwrap().to_string(),
+    }
+}
+
+/// Despawns every entity that is not a resource, observers included, as a game may between two levels.
+pub fn despawn_all_but(app: &mut App, kept: Entity) {
+    let world = app.world_mut();
+    let mut all = world.query_filtered::<Entity, Without<bevy::ecs::resource::IsResource>>();
+    for entity in Vec::from_iter(all.iter(world).filter(|&it| it != kept)) {
+        _ = world.try_despawn(entity);
     }
 }

@@ -6,7 +6,7 @@ use bevy_cotick::cotick::save::{Save, Script};
 use crate::rig::*;
 
 /// Says its name and count every two ticks.
-async fn patrol(s: Script<World>, name: char) {
+pub async fn patrol(s: Script<World>, name: char) {
     let _undo = s.defer(release, name);
     s.repeat("patrol", 0_u32, async |count| {
         let said = format!("{name}{count}");
@@ -21,10 +21,13 @@ fn release(world: &mut World, name: char) {
     note(world, format!("undo {name}"));
 }
 
-async fn fuse(s: Script<World>, bomb: Entity) {
+pub async fn fuse(s: Script<World>, bomb: SaveId) {
     s.wait(ms(40)).await;
     s.with(|world| {
-        let name = world.get::<Name>(bomb).unwrap().clone();
+        let name = world
+            .get::<Name>(world.entity_of(bomb).unwrap())
+            .unwrap()
+            .clone();
         note(world, name);
         world.spawn_task("smoke", async |cx| say(&cx, "smoke"));
     });
@@ -45,7 +48,7 @@ async fn autosave(s: Script<World>, (): ()) {
     s.with(|world| _ = world.save_scripts());
 }
 
-fn plugin() -> CotickPlugin {
+pub fn plugin() -> CotickPlugin {
     CotickPlugin::default()
         .with_scripts(|builder| builder.script("patrol", patrol).undo("release", release))
         .with_scripts(|builder| builder.script("fuse", fuse).script("door", door))
@@ -56,21 +59,21 @@ fn app() -> App {
     app_with(plugin())
 }
 
-fn save(app: &mut App) -> Save {
+pub fn save(app: &mut App) -> Save {
     Save::from_bytes(&app.world_mut().save_scripts().unwrap().to_bytes()).unwrap()
 }
 
-fn load(app: &mut App, save: &Save) {
+pub fn load(app: &mut App, save: &Save) {
     assert!(app.world_mut().load_scripts(save).unwrap().is_empty());
 }
 
-fn guard(app: &mut App, name: char) -> Entity {
+pub fn guard(app: &mut App, name: char) -> Entity {
     let mut guard = app.world_mut().spawn_empty();
     guard.task("patrol").start(patrol, name);
     guard.id()
 }
 
-fn scripts(app: &App) -> &Scripts {
+pub fn scripts(app: &App) -> &Scripts {
     app.world().resource()
 }
 
@@ -123,7 +126,8 @@ fn the_virtual_pause_and_speed_apply_to_scripts_and_are_not_saved() {
     let (mut old, mut new) = (app(), app());
     let [bomb, _] = [&mut old, &mut new].map(|app| {
         app.play(1);
-        app.world_mut().spawn(Name::new("boom")).id()
+        let bomb = app.world_mut().spawn(Name::new("boom")).id();
+        app.world_mut().save_id(bomb)
     });
     old.world_mut().task("fuse").start(fuse, bomb);
     old.time().set_relative_speed(2.0);
@@ -182,28 +186,62 @@ fn a_script_whose_entity_is_gone_never_starts_even_through_a_save() {
 }
 
 #[test]
-fn a_loaded_script_ends_with_the_entity_that_has_its_bits() {
-    let (mut old, mut new) = (app(), app());
-    let entity = guard(&mut old, 'A');
-    assert_eq!(new.world_mut().spawn_empty().id(), entity);
-    old.play(2);
-    load(&mut new, &save(&mut old));
-    assert_eq!(new.play(1), ["1:A1"]);
-    new.world_mut().despawn(entity);
-    assert_eq!(new.play(3), ["2:undo A"]);
+fn a_despawn_in_a_pause_between_fixed_steps_runs_the_undos_in_its_frame() {
+    let mut app = app_with(plugin().in_schedule(FixedUpdate));
+    app.insert_resource(Time::<Fixed>::from_duration(ms(10)));
+    let a = guard(&mut app, 'A');
+    app.play(3);
+    app.time().pause();
+    app.play(1);
+    app.world_mut().despawn(a);
+    assert_eq!(app.play(2), ["5:undo A"]);
+    assert_eq!(app.world().non_send::<ScriptScheduler>().ticks(), 2);
 }
 
 #[test]
-fn a_loaded_script_whose_entity_is_gone_is_cancelled_and_the_log_says_so() {
+fn a_script_that_no_longer_fits_is_logged() {
+    let mut old = app();
+    old.world_mut().task("door").start(door, 5);
+    let mut new = app_with(CotickPlugin::default().with_scripts(|it| it.script("fuse", fuse)));
+    assert_eq!(
+        new.world_mut().load_scripts(&save(&mut old)).unwrap().len(),
+        1
+    );
+    let warning =
+        r#"WARN task "door" (#1): its script "door" is not registered, so it is cancelled"#;
+    assert_eq!(log(), [warning]);
+}
+
+#[test]
+fn a_stun_or_a_slow_reaches_tasks_and_scripts_alike_even_before_they_start() {
     let mut app = app();
-    let (a, _) = (guard(&mut app, 'A'), guard(&mut app, 'B'));
-    app.play(2);
+    app.add_systems(Startup, |mut commands: Commands| {
+        let mut ogre = commands.spawn(Name::new("boom"));
+        ogre.freeze_for(2).scale_for(0.5, ms(1000));
+        ogre.spawn_task("task", async |cx, _| {
+            cx.wait(ms(40)).await;
+            say(&cx, "task");
+        });
+        ogre.task("fuse").start_with(fuse, |id| id);
+    });
+    assert_eq!(app.play(12), ["11:boom", "11:task", "11:smoke"]);
+}
+
+#[test]
+fn a_disabled_entitys_scripts_stand_still_also_through_a_load_and_a_clear() {
+    use bevy::ecs::entity_disabling::Disabled;
+
+    let mut app = app();
+    let a = guard(&mut app, 'A');
+    app.play(1);
+    app.world_mut().entity_mut(a).insert(Disabled);
+    assert_eq!(app.play(3), NOTHING);
     let save = save(&mut app);
-    app.world_mut().despawn(a);
+    app.world_mut().clear_scripts();
     load(&mut app, &save);
-    assert_eq!(app.play(1), ["3:undo A", "3:B1"]);
-    let warning = "WARN a load cancels the scripts whose entities do not exist";
-    assert_eq!(log(), [format!("{warning}: \"patrol\" of {a}, 1 in all")]);
+    assert_eq!(app.play(3), NOTHING);
+    app.world_mut().entity_mut(a).remove::<Disabled>();
+    assert_eq!(app.play(2), ["9:A1"]);
 }
 
 #[test]

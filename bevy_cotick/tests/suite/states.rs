@@ -60,7 +60,7 @@ fn a_state_that_is_left_and_entered_in_one_frame_ends_only_the_old_tasks() {
     app.play(1);
     go_at_once(app.world_mut(), Screen::Game);
     go_at_once(app.world_mut(), Screen::Menu);
-    assert_eq!(app.play(2), ["2:undo menu", "2:menu", "3:menu"]);
+    assert_eq!(app.play(2), ["1:undo menu", "2:menu", "3:menu"]);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_task_that_waits_for_its_first_fixed_step_still_ends_with_its_state() {
     on_enter(&mut app, Screen::Menu, "menu");
     assert_eq!(app.play(4), ["4:menu"]);
     go_to(&mut app, Screen::Game);
-    assert_eq!(app.play(6), ["7:undo menu"]);
+    assert_eq!(app.play(6), ["5:undo menu"]);
 }
 
 #[test]
@@ -135,6 +135,59 @@ fn a_task_for_another_state_never_starts_and_the_log_says_why() {
         "WARN task \"B\" never starts: the state `suite::states::Turn` does not exist",
     ];
     assert_eq!(log(), warnings);
+}
+
+#[test]
+fn undos_run_between_on_exit_and_on_enter_where_no_task_resumes() {
+    let mut app = with_states(app());
+    on_enter(&mut app, Screen::Menu, "menu");
+    app.add_systems(OnExit(Screen::Menu), |world: &mut World| {
+        note(world, "exit");
+        world.spawn_task("new", async |cx| say(&cx, "new"));
+    });
+    app.add_systems(OnEnter(Screen::Game), |world: &mut World| {
+        note(world, "enter")
+    });
+    let mut button = app.world_mut().spawn(DespawnOnExit(Screen::Menu));
+    button.spawn_task("button", |cx, _| holder(cx, "button"));
+    app.play(1);
+    go_to(&mut app, Screen::Game);
+    let expected = ["2:exit", "2:undo button", "2:undo menu", "2:enter", "2:new"];
+    assert_eq!(app.play(1), expected);
+}
+
+#[cfg(feature = "save")]
+#[test]
+fn the_undos_of_scripts_that_end_with_a_state_run_before_on_enter() {
+    let mut app = with_states(app_with(crate::saving::plugin()));
+    app.add_systems(OnEnter(Screen::Game), |world: &mut World| {
+        note(world, "enter")
+    });
+    let guard = crate::saving::guard(&mut app, 'A');
+    app.world_mut()
+        .entity_mut(guard)
+        .insert(DespawnOnExit(Screen::Menu));
+    app.play(1);
+    go_to(&mut app, Screen::Game);
+    assert_eq!(app.play(1), ["2:undo A", "2:enter"]);
+}
+
+#[test]
+fn a_frame_without_a_transition_leaves_undos_to_the_next_fixed_step() {
+    let mut app = with_states(fixed_app(ms(30)));
+    let task = app.world_mut().spawn_task("A", |cx| holder(cx, "A"));
+    app.play(4);
+    app.tasks().cancel(task);
+    assert_eq!(app.play(3), ["7:undo A"]);
+}
+
+#[test]
+fn a_states_tasks_outlast_a_despawn_of_all_entities() {
+    let mut app = with_states(app());
+    on_enter(&mut app, Screen::Menu, "menu");
+    app.play(1);
+    despawn_all_but(&mut app, Entity::PLACEHOLDER);
+    assert_eq!(app.play(1), ["2:menu"]);
 }
 
 fn wait_for<S: States>(app: &mut App, state: S) {

@@ -79,3 +79,24 @@ fn systems_see_what_a_task_has_changed() {
     app.add_systems(PostUpdate, watch);
     assert_eq!(app.play(5), ["1:1", "3:2"]);
 }
+
+#[test]
+fn cached_queries_see_new_archetypes() {
+    let mut app = app();
+    app.world_mut().spawn(Health(1));
+    for _ in 0..2 {
+        app.world_mut().spawn_task("A", async |cx| {
+            let all = CachedQuery::<&Health>::new();
+            loop {
+                say(
+                    &cx,
+                    cx.with(|world| all.with(world, |all| all.iter().map(|it| it.0).sum::<u32>())),
+                );
+                cx.wait(1).await;
+            }
+        });
+    }
+    assert_eq!(app.play(1), ["1:1", "1:1"]);
+    app.world_mut().spawn((Health(2), Name::new("new")));
+    assert_eq!(app.play(1), ["2:3", "2:3"]);
+}

@@ -171,3 +171,17 @@ fn a_despawn_during_a_pause_runs_the_undos_at_once() {
     app.world_mut().despawn(entity);
     assert_eq!(app.play(1), ["2:undo A"]);
 }
+
+#[test]
+fn virtual_time_that_is_advanced_in_a_pause_moves_tasks_as_it_moves_timers() {
+    let mut app = game_and_menu(app());
+    app.time().pause();
+    let step = |mut time: ResMut<Time<Virtual>>| time.advance_by(ms(25));
+    let timer = |time: Res<Time>, mut trace: ResMut<Trace>| trace.say(time.delta().as_millis());
+    app.add_systems(PreUpdate, step.run_if(in_frame(2)))
+        .add_systems(Update, timer);
+    assert_eq!(
+        app.play(2),
+        ["2:25", "2:game 25", "2:menu 10", "3:0", "3:menu 10"]
+    );
+}
