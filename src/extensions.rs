@@ -1,7 +1,7 @@
-//! Where the modules above the core keep their state, and what the core tells them.
+//! Holds the state of the modules above the core, and passes the core's events on to them.
 //!
-//! This is the only file through which the core reaches upwards. They are plain calls, and not a trait
-//! object, whose table would be in the dynamic library that happened to make the scheduler.
+//! Only this file lets a module call one in a higher layer; `docs/architecture.md` lists the layers. It uses
+//! plain functions, because a trait object's vtable could be in a dynamic library that is later unloaded.
 
 use std::rc::Rc;
 
@@ -12,7 +12,7 @@ use crate::store::trim::Trim;
 use crate::values::Failure;
 use crate::{each_tick, effects, inspect};
 
-/// A part of each scheduler.
+/// The state that only the scheduler's thread uses.
 #[derive(Default)]
 pub(crate) struct Extensions {
     pub effects: effects::Effects,
@@ -23,22 +23,22 @@ pub(crate) struct Extensions {
     pub scripts: Lazy<crate::save::Scripts>,
 }
 
-/// A part of each scheduler's inbox, which other threads can reach.
+/// The state that is kept in the inbox, where other threads can reach it.
 #[derive(Default)]
 pub(crate) struct SharedExtensions {
     pub effect_events: effects::Events,
 }
 
-/// User code that waits its turn among the core's deferred work.
+/// A job for the core's queue of deferred work. It may run user code.
 pub(crate) type Work = each_tick::Update;
 
-/// A new task has been given an owner or a parent.
+/// Called when a new task has been given an owner or a parent.
 #[inline]
 pub(crate) fn task_joined_family(task: &TaskRef) {
     effects::cover_new_task(task);
 }
 
-/// A task's own speed or pause has changed, or it has ended.
+/// Called when a task's own speed or pause has changed, or the task has ended.
 #[inline]
 pub(crate) fn task_changed(task: &TaskRef) {
     if task.has(Flags::CLOSURES) {
@@ -46,7 +46,7 @@ pub(crate) fn task_changed(task: &TaskRef) {
     }
 }
 
-/// The future of a task that has ended has been dropped.
+/// Called after an ended task's future has been dropped.
 #[inline]
 pub(crate) fn task_dropped(task: &TaskRef) {
     if task.has(Flags::CLOSURES) {
@@ -54,26 +54,26 @@ pub(crate) fn task_dropped(task: &TaskRef) {
     }
 }
 
-/// A failure is about to go to `on_failure`.
+/// Called just before a failure goes to `on_failure`.
 pub(crate) fn failure_delivered(core: &Core, failure: &Failure) {
     inspect::note_failure(core, failure);
 }
 
-/// A queued `notify` has been read.
+/// Called when a queued `notify` is read from the inbox.
 #[cfg_attr(not(feature = "save"), expect(unused_variables))]
 pub(crate) fn notify(core: &Rc<Core>, topic: u64) {
     #[cfg(feature = "save")]
     crate::save::notify(core, topic);
 }
 
-/// A snapshot is being taken. Visits the lines that a script adds to it.
+/// Calls `visit` with each line that a script adds to a snapshot.
 #[cfg_attr(not(feature = "save"), expect(unused_variables))]
 pub(crate) fn explain(task: &Record, visit: impl FnMut(Rc<dyn inspect::Remark>)) {
     #[cfg(feature = "save")]
     crate::save::explain(task, visit);
 }
 
-/// Gives back the memory that has long been unused.
+/// Frees memory that has long been unused.
 pub(crate) fn trim(core: &Core, trim: &mut Trim) {
     core.extensions.effects.trim(trim);
     core.inbox().extensions.effect_events.trim(trim);

@@ -3,18 +3,19 @@
 //! Write a behaviour as an `async` function that waits for ticks, game time or events, and tick a
 //! [`Scheduler`] once a frame. It owns no loop, thread or clock, so it fits any engine.
 //!
-//! The [`manual`] starts with a [tutorial](manual::tutorial). The search box also knows our calls by
-//! their [Unity, Godot and tokio names](manual::coming_from).
+//! The [`manual`] starts with a [tutorial](manual::tutorial), and its [glossary](manual::rules#glossary)
+//! explains words such as *resume* and *due*. The search box also accepts [Unity, Godot and tokio
+//! names](manual::coming_from).
 //!
 //! # Goals
 //!
-//! Where two conflict, the earlier wins.
+//! Where two goals conflict, the earlier wins.
 //!
-//! 1. **Safe.** Tasks borrow your world, and no borrow can cross an `.await`. A task that fails harms
-//!    no other, and one that is cancelled can give back what it held.
+//! 1. **Safe.** Tasks borrow your world, and no borrow can cross an `.await`. A task that fails harms no
+//!    other. A cancelled task can clean up, and a dropped wait leaves no timer or waker behind.
 //! 2. **Predictable.** The same calls give the same order on every run and platform, unless you bring
 //!    in threads or a time budget. Every tick ends if each resume does, and nothing starves.
-//! 3. **Fast.** A tick's cost follows the tasks that run, never those that sleep.
+//! 3. **Fast.** A tick's cost depends on the tasks that run, not on those that sleep.
 //! 4. **Small.** Standard futures and wakers, no macros, and three dependencies by default.
 //!
 //! # Example
@@ -54,7 +55,7 @@
 //! | To | See |
 //! |---|---|
 //! | run tasks | [`Scheduler`], [`SchedulerBuilder`], [`TaskBuilder`], [`Task`] |
-//! | reach the world | [`Ctx::with`]; [`Lend`] for one that borrows |
+//! | reach the world | [`Ctx::with`]; [`Lend`] if your world is a struct of borrows |
 //! | wait | [`Ctx::wait`], [`Ctx::until`], [`Ctx::every`], [`Ctx::tween`], [`Ctx::ended`] |
 //! | do something in every tick | [`Ctx::each_tick`] |
 //! | switch between behaviours that interrupt each other | [`Ctx::choose`] |
