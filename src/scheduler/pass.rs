@@ -1,4 +1,4 @@
-//! A tick, a flush, a `shutdown` and a `clear`, each from top to bottom.
+//! The steps of a tick, a flush, a `shutdown` and a `clear`, in order.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use crate::store::trim::Trim;
 use crate::values::Report;
 use crate::{each_tick, effects, extensions};
 
-/// A tick of `dt`, or else a flush. The world must be at hand.
+/// Runs a tick, or a flush if `dt` is `None`. The caller must have lent the world.
 pub(super) fn run(core: &Rc<Core>, dt: Option<Duration>) -> Report {
     let is_tick = dt.is_some();
     pass::prepare(core);
@@ -45,7 +45,7 @@ fn give_back_memory(core: &Core, trim: &mut Trim) {
     extensions::trim(core, trim);
 }
 
-/// The world must be at hand.
+/// The caller must have lent the world.
 pub(super) fn shutdown(core: &Rc<Core>) {
     pass::shutdown(core);
     failures::let_panic_escape(core);
@@ -62,14 +62,14 @@ pub(super) fn clear(core: &Rc<Core>) {
     failures::let_panic_escape(core);
 }
 
-/// The scheduler is being dropped. Handles may keep the core alive, so it is left as small as can be.
+/// Called when the scheduler is dropped. Handles may keep the core alive, so this frees all it can.
 pub(super) fn abandon(core: &Rc<Core>) {
     drop_everything(core, true);
     pass::abandon(core);
     give_back_memory(core, &mut Trim::total());
 }
 
-/// Afterwards, nothing in the scheduler points into the code of a library that its tasks came from.
+/// Leaves no pointer into the tasks' code, so that their dynamic library can be unloaded.
 fn drop_everything(core: &Rc<Core>, scheduler_is_gone: bool) {
     pass::clear(core, scheduler_is_gone);
     effects::clear(core, scheduler_is_gone);
