@@ -10,18 +10,21 @@ use crate::core::undos::{self, EndedTask};
 use crate::core::{Core, Running, Typed, WorldType};
 use crate::values::{Priority, Progress, TaskId};
 
-/// A task's handle to its scheduler and its world. It is cheap to clone.
+/// The handle through which a task waits, borrows the world, and spawns or controls other tasks. It is cheap
+/// to clone.
 ///
-/// Its calls act for whichever task is running, not for the one that it was first given to, so a
-/// clone or a `&Ctx` serves any helper or child.
+/// Its calls act for whichever task is running, not for the task that first received it. So you can pass a
+/// clone or a `&Ctx` to any helper or child.
 ///
 /// # Panics
 ///
-/// A call that acts for a task panics when none of this scheduler's is running: outside a tick, in a
-/// hook, and in the destructors and undos of a task that has ended. The calls that [`Scheduler`] has
-/// too need no task, and nor do [`with`](Self::with), [`try_with`](Self::try_with) and
-/// [`ticks`](Self::ticks). In such an undo, [`id`](Self::id) and [`now`](Self::now) answer for the task that
-/// has ended, and [`dt`](Self::dt) is zero.
+/// Most calls panic if no task of this scheduler is running: outside a tick, in a hook, or in a destructor or
+/// undo of an ended task. These do not need a running task:
+///
+/// - [`with`](Self::with), [`try_with`](Self::try_with), [`ticks`](Self::ticks), and the calls that
+///   [`Scheduler`] also has.
+/// - In an undo of an ended task, [`id`](Self::id) and [`now`](Self::now), which answer for that task, and
+///   [`dt`](Self::dt), which is zero.
 ///
 /// [`Scheduler`]: crate::Scheduler
 pub struct Ctx<W: ?Sized = ()> {
@@ -46,7 +49,7 @@ impl<W: ?Sized> fmt::Debug for Ctx<W> {
 }
 
 impl<W: WorldType + ?Sized> Ctx<W> {
-    /// Lends the world that was passed to the tick, for the length of the closure.
+    /// Calls the closure with the world that was passed to the tick, and returns its result.
     ///
     /// Other tasks run while this one is suspended, so no borrow can leave the closure:
     ///
@@ -60,8 +63,8 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     ///
     /// # Panics
     ///
-    /// Inside another `with` (or an undo, tween or `until`, which have the world already), and outside
-    /// a tick.
+    /// Outside a tick or flush, or if the world is already borrowed: inside another `with`, an undo, or the
+    /// closure of a tween, `until` or `each_tick`.
     #[inline]
     #[track_caller]
     pub fn with<R>(&self, borrower: impl FnOnce(&mut W::Of<'_>) -> R) -> R {
@@ -71,54 +74,55 @@ impl<W: WorldType + ?Sized> Ctx<W> {
         }
     }
 
-    /// Like [`with`](Self::with), but gives `None` where that would panic.
+    /// Calls the closure with the world, or returns `None` where [`with`](Self::with) would panic.
     #[inline]
     pub fn try_with<R>(&self, borrower: impl FnOnce(&mut W::Of<'_>) -> R) -> Option<R> {
         self.typed.try_with(borrower)
     }
 
-    /// The running task.
+    /// Returns the id of the running task.
     #[track_caller]
     pub fn id(&self) -> TaskId {
         self.read(|task| task.id(), |ended| ended.id)
     }
 
-    /// The scheduler's tick number, from 1. It is 0 before the first tick.
+    /// Returns the number of the latest tick: 1 for the first, and 0 before that.
     #[inline]
     pub fn ticks(&self) -> u64 {
         self.core().ticks()
     }
 
-    /// The task's game time. It starts from its clock's, stands still while the task is paused, and
-    /// saturates after 584 years.
+    /// Returns the task's game time. It starts at its clock's time, stands still while the task is paused,
+    /// and saturates after 584 years.
     #[inline]
     #[track_caller]
     pub fn now(&self) -> Duration {
         Duration::from_nanos(self.read(|task| task.now_and_dt().0.nanos, |ended| ended.now))
     }
 
-    /// The task's share of this tick: the frame time, scaled by its own speed and its clock's.
+    /// Returns the game time that passed for the task in this tick: the frame time, multiplied by the task's
+    /// speed and its clock's.
     ///
-    /// If a budget has postponed the task, this also has its share of each tick that it so missed. So a
-    /// loop of `wait(1)` that moves by `dt` keeps its speed. A pause makes it forget those ticks.
+    /// If the budget postponed the task, `dt` includes the ticks that it missed, so a loop that moves by `dt`
+    /// keeps its speed. A pause discards that missed time.
     #[track_caller]
     pub fn dt(&self) -> Duration {
         Duration::from_nanos(self.read(|task| postponed::dt(task), |_| 0))
     }
 
-    /// Whether the task is [skipping](Self::set_skipping).
+    /// Returns whether the task is [skipping](Self::set_skipping).
     #[track_caller]
     pub fn is_skipping(&self) -> bool {
         self.core().running().is_skipping()
     }
 
-    /// Sets the priority of the task's later resumes.
+    /// Changes the running task's priority, from its next resume on.
     #[track_caller]
     pub fn set_priority(&self, priority: Priority) {
         self.core().running().change_priority(priority);
     }
 
-    /// Says how far the task has come, for [`Task::progress`](crate::Task::progress) and snapshots.
+    /// Records the task's progress, which [`Task::progress`](crate::Task::progress) and snapshots show.
     #[doc(alias = "IProgress")]
     #[inline]
     #[track_caller]
@@ -128,7 +132,7 @@ impl<W: WorldType + ?Sized> Ctx<W> {
 
     local_calls!();
 
-    /// Reads from the running task or, in an undo, from the ended task that it was dropped with.
+    /// Calls `running` on the running task or, in an undo of an ended task, `ended` on that task.
     #[inline(always)]
     #[track_caller]
     fn read<T>(
