@@ -1,9 +1,9 @@
-//! A time as plain data, and back. What effects do to it is not part of that.
+//! Converts a `LocalTime` to and from its saved form, which leaves out freezes and scales.
 
 use super::{Change, LocalTime};
 use crate::time::{END, Moment};
 
-/// Saves store it, so its fields keep their order and their types.
+/// Part of the save format: do not reorder the fields or change their types.
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct TimeState {
     pub ticks: u64,
@@ -18,7 +18,7 @@ impl LocalTime {
         self.fraction
     }
 
-    /// Given where it stands, and its share of this tick.
+    /// The saved form, given the current local time and `dt`.
     pub fn state(&self, (now, dt): (Moment, u64)) -> TimeState {
         TimeState {
             ticks: now.ticks,
@@ -29,8 +29,8 @@ impl LocalTime {
         }
     }
 
-    /// Of a time that is only looked at: also its parent's nanoseconds since its line began, where the
-    /// rounding depends on them. `None` if it says no more than its parent's.
+    /// The saved form of a task's time, or `None` if it equals the parent's. The number is the parent's
+    /// nanoseconds since the origin if rounding depends on them, and otherwise zero.
     pub fn state_over(&self, (parent, parent_dt): (Moment, u64)) -> Option<(TimeState, u64)> {
         let here = self.at(parent, parent_dt);
         let rounds = self.pace != 1.0 && !self.is_stopped && here.0.nanos != END;
@@ -43,7 +43,7 @@ impl LocalTime {
         (!is_parents || since != 0).then(|| (self.state(here), since))
     }
 
-    /// It is not stopped yet.
+    /// Rebuilds a time from its saved form. The caller must still set whether it is stopped.
     pub fn restored(time: TimeState, fraction: f64) -> Self {
         let (ticks, nanos) = (time.ticks, time.nanos);
         let mut restored = Self::new(Moment { ticks, nanos }, time.dt);
@@ -55,7 +55,8 @@ impl LocalTime {
         }
     }
 
-    /// The inverse of [`state_over`](Self::state_over), under these effects.
+    /// Rebuilds a task's time from what [`state_over`](Self::state_over) returned, under the given freeze and
+    /// scale.
     pub fn restored_over(
         (parent, parent_dt): (Moment, u64),
         state: Option<(TimeState, u64)>,
