@@ -7,19 +7,18 @@ use std::time::Duration;
 
 use super::{Identity, OneLine, Owner, TaskId};
 
-/// A resume that reached the threshold of [`on_slow_resume`](crate::SchedulerBuilder::on_slow_resume).
-///
-/// It displays as one line, whatever the name contains.
+/// Describes a slow resume to the [`on_slow_resume`](crate::SchedulerBuilder::on_slow_resume) hook. It always
+/// displays as one line.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SlowResume {
     /// The task, which may have ended in this resume.
     pub task: TaskId,
-    /// Its name, or `"unnamed"`.
+    /// The task's name, or `"unnamed"`.
     pub name: Cow<'static, str>,
-    /// Its owner.
+    /// The task's owner.
     pub owner: Option<Owner>,
-    /// The call that spawned it.
+    /// The source line that spawned the task.
     pub spawned_at: &'static Location<'static>,
     /// The tick's number.
     pub tick: u64,
