@@ -1,4 +1,4 @@
-//! One behaviour of a `choose`, a task's or a script's: how it is interrupted, and what goes with it.
+//! Runs one behaviour of a `choose`, for a task or a script, and cleans up after it.
 
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -8,7 +8,7 @@ use std::task::Poll;
 use super::pending_arm;
 use crate::core::Core;
 
-/// Keeps the children of one behaviour.
+/// Tracks the child tasks of one behaviour.
 pub(crate) trait Children {
     fn core(&self) -> &Core;
 
@@ -18,8 +18,8 @@ pub(crate) trait Children {
     fn cancel(&self);
 }
 
-/// Runs a behaviour until it ends, or until `change` gives the next key. However this ends, the behaviour
-/// is dropped, and then its children are cancelled.
+/// Runs a behaviour until it ends, or until `change` returns the next key. Then, or when this future is
+/// dropped, the behaviour is dropped and its children are cancelled, in that order.
 pub(crate) async fn interruptible<K, F: Future>(
     children: impl Children,
     mut change: impl Future<Output = K> + Unpin,
@@ -39,8 +39,8 @@ pub(crate) async fn interruptible<K, F: Future>(
     .await
 }
 
-/// Notes the children that the task gets while the behaviour's code runs. Meanwhile it has the number of
-/// the first spawn since that code began.
+/// Records the children that are spawned while the behaviour's code runs. During that code, the cell holds
+/// the first task number that it could have spawned.
 struct Notes<'a, C: Children>(&'a C, Cell<Option<u64>>);
 
 impl<C: Children> Notes<'_, C> {
@@ -74,7 +74,7 @@ impl<C: Children> Drop for Notes<'_, C> {
     }
 }
 
-/// Is dropped just before a behaviour, whose destructors and undos may spawn children too.
+/// Starts recording just before the behaviour is dropped, as its destructors and undos may spawn children too.
 struct BeginOnDrop<'a, C: Children>(&'a Notes<'a, C>);
 
 impl<C: Children> Drop for BeginOnDrop<'_, C> {

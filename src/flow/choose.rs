@@ -16,16 +16,16 @@ use crate::inspect::{Remark, ShownRemark};
 use crate::task::Ctx;
 use crate::values::{IsNever, Site};
 
-/// What a behaviour of [`Ctx::choose`] may return: `()` or a [`ControlFlow`]. Name it to wrap that call.
+/// What a behaviour of [`Ctx::choose`] may return: `()` or a [`ControlFlow`]. You need it only to wrap `choose`.
 #[diagnostic::on_unimplemented(
     message = "a behaviour of `choose` returns `()` or a `ControlFlow<T>`, not `{Self}`",
     note = "return `ControlFlow::Break(value)` to end the `choose`, and `ControlFlow::Continue(())` to go on"
 )]
 pub trait Continuation {
-    /// What the `choose` gives when it ends.
+    /// What the `choose` returns when it ends.
     type Output;
 
-    /// `Break` ends the `choose`.
+    /// Returns `Break` to end the `choose`, or `Continue` to pick again.
     fn flow(self) -> ControlFlow<Self::Output>;
 }
 
@@ -45,7 +45,7 @@ impl<T> Continuation for ControlFlow<T> {
     }
 }
 
-/// The type of a behaviour that never ends, `!`.
+/// Covers `!`, the type of a behaviour that never ends.
 #[diagnostic::do_not_recommend]
 impl<T: IsNever<fn() -> T>> Continuation for T {
     type Output = ();
@@ -58,8 +58,8 @@ impl<T: IsNever<fn() -> T>> Continuation for T {
 impl<W: WorldType + ?Sized> Ctx<W> {
     /// Runs the behaviour that `pick` chooses, and drops it as soon as `pick` chooses another.
     ///
-    /// `pick` gets the world and the key of the behaviour that is running, if any, and gives a key. `run`
-    /// is the behaviour for a key.
+    /// `pick` gets the world and the key of the running behaviour, if any, and returns a key. `run` gets a
+    /// key, and runs that behaviour.
     ///
     /// ```
     /// #[derive(Clone, Debug, PartialEq)]
@@ -93,16 +93,17 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     /// assert_eq!(guard.steps, 1 - 10);
     /// ```
     ///
-    /// - The first behaviour starts at the first poll. From the next tick, `pick` is called once in each
-    ///   tick, as a closure of [`each_tick`](Self::each_tick) is, so the task can sleep.
-    /// - When the key changes, the old behaviour is dropped in that tick, its children are cancelled, and
-    ///   the undos of both run. Then the new one starts. A behaviour's children are those that the task
-    ///   gets while the behaviour is being polled or dropped.
-    /// - When a behaviour ends, its children are cancelled, `pick` gets `None`, and the next one starts. If
-    ///   the one that ended had begun in the same tick, that waits for the next tick.
+    /// - The first behaviour starts at the first poll. From the next tick on, `pick` is called once a tick,
+    ///   like a closure of [`each_tick`](Self::each_tick), while the task sleeps.
+    /// - When the key changes, the old behaviour is dropped in that tick, its children are cancelled, and the
+    ///   undos of both run. Then the new one starts. A behaviour's children are the tasks that become
+    ///   children of this task while the behaviour is polled or dropped.
+    /// - When a behaviour ends, its children are cancelled, `pick` gets `None`, and the next behaviour
+    ///   starts. If the old one began and ended in the same tick, the next is picked a tick later.
     /// - A behaviour that returns [`ControlFlow::Break`] ends the `choose` with that value.
     ///
-    /// Dropping the future does what an interruption does. [`inspect`](Self::inspect) shows the key.
+    /// Dropping the future cleans up the behaviour as a change of key does. [`inspect`](Self::inspect) shows
+    /// the key.
     #[doc(alias("selector", "behavior_tree", "state_machine"))]
     #[track_caller]
     pub fn choose<K, P, F, R>(
@@ -149,8 +150,8 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     }
 }
 
-/// `pick`, and the key of the behaviour that is running. Both lie in the dense list of closures: behind a
-/// pointer, they would cost a crowd a cache miss for each call.
+/// `pick`, and the key of the running behaviour. Both are stored inline in the list of closures, because a
+/// pointer would cost a cache miss for each call.
 struct Check<P, K>(P, K);
 
 impl<W, P, K> Closure<W, K> for Check<P, K>
@@ -168,7 +169,7 @@ where
 /// What snapshots show of a `choose`.
 pub(crate) struct Choice<K> {
     site: Site,
-    /// The key of the behaviour that is running, and its task's ticks when that began.
+    /// The key of the running behaviour, and the task's tick count when it began.
     running: RefCell<Option<(K, u64)>>,
 }
 
@@ -197,7 +198,7 @@ impl<K: Debug> Remark for Choice<K> {
     }
 }
 
-/// An ordinary task, and the children of its behaviour.
+/// The children of a behaviour in an ordinary task, as opposed to a script.
 struct OwnChildren(TaskRef, RefCell<TaskRoll>);
 
 impl Children for OwnChildren {

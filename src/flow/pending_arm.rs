@@ -1,7 +1,7 @@
-//! Tells cotick's combinators from another library's, which a script may not use.
+//! Detects another library's combinator in a script, where only cotick's are allowed.
 //!
-//! A step of a script that stays pending sets a flag. cotick's combinators clear it when they go on to their
-//! next arm. So a step that finds it set is being polled by a combinator that knows nothing of it.
+//! A script's step sets a flag when it returns `Pending`. cotick's combinators clear the flag before they
+//! poll their next arm. So a step that finds the flag set is inside a foreign combinator.
 
 #[cfg(feature = "save")]
 thread_local! {

@@ -1,7 +1,7 @@
 //! Which arms of a `race_all` or a `join_all` are polled.
 //!
-//! A short list is polled whole, with its task's waker. In a long one each arm has a waker of its own, so a
-//! poll costs only as much as the arms that were woken.
+//! In a short list, every arm is polled with the task's waker. In a long list each arm has its own waker, and
+//! only the woken arms are polled.
 
 use std::cell::Cell;
 use std::cmp::Reverse;
@@ -19,7 +19,7 @@ thread_local! {
     static POLLS_EVERY_ARM: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Has every list polled whole while `poll` runs, as its arms may never call a waker.
+/// Makes long lists poll all their arms while `poll` runs, for arms that may never call a waker.
 #[inline(always)]
 pub(crate) fn polling_every_arm<R>(poll: impl FnOnce() -> R) -> R {
     struct Reset(bool);
@@ -39,13 +39,14 @@ pub(crate) fn polling_every_arm<R>(poll: impl FnOnce() -> R) -> R {
 struct Wakes {
     /// For each arm, whether it is in `ahead` or `behind`, or has ended.
     is_listed: Vec<bool>,
-    /// The arms that this poll has yet to come to or, between polls, the next.
+    /// The woken arms that the current poll has not reached or, between polls, that the next poll will visit.
     ahead: BinaryHeap<Reverse<usize>>,
-    /// Those that were woken after this poll had passed them.
+    /// The arms that were woken after the current poll had passed them.
     behind: Vec<usize>,
     /// The arm that is being polled.
     polled: Option<usize>,
-    /// Of whoever polls the list. Cloning or dropping a waker is user code, so the lock only sees an `Arc`.
+    /// The waker of the whole list. Cloning or dropping a waker is user code, so only the `Arc` is cloned
+    /// under the lock.
     outer: Option<Arc<Waker>>,
 }
 
@@ -120,7 +121,7 @@ impl OwnWakers {
 }
 
 impl Drop for OwnWakers {
-    /// An arm's waker may be kept, and must then wake nobody.
+    /// An arm's waker may outlive the list, and must then wake nobody.
     fn drop(&mut self) {
         let outer = lock(&self.wakes).outer.take();
         drop(outer);
@@ -137,7 +138,7 @@ impl WokenArms {
         Self { count, own: None }
     }
 
-    /// Has `poll` poll the arms that may have something to do, in order, until it breaks. It gives
+    /// Calls `poll` in order on each arm that may be ready, until it returns `Break`. `poll` returns
     /// `Continue(true)` for an arm that has ended.
     #[inline]
     pub fn poll<B>(
@@ -145,7 +146,7 @@ impl WokenArms {
         cx: &mut Context<'_>,
         mut poll: impl FnMut(usize, &mut Context<'_>) -> ControlFlow<B, bool>,
     ) -> ControlFlow<B> {
-        // After a panic in an arm there are no wakers, so the next poll misses no arm.
+        // If an arm panics, the wakers are not put back, so the next poll visits every arm.
         let own = self.own.take();
         if self.count <= FEW || POLLS_EVERY_ARM.get() {
             drop(own);
