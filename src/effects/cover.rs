@@ -1,6 +1,6 @@
-//! Passes what the stacks come to on to the tasks and clocks that they cover.
+//! Applies each target's combined effects to the tasks and clocks that they cover.
 //!
-//! Invariant: between ticks, each task's own time has the [`influence_due`] to it.
+//! Invariant: between ticks, each task's own time has the freeze and scale that [`influence_due`] returns.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -78,7 +78,7 @@ fn cover_clock(core: &Core, clock: Clock, influence: Influence) {
     }
 }
 
-/// Brings a task in step with its effects and its parent. Gives whether its children must follow.
+/// Updates a task from its effects and its parent. Returns whether its children need updating too.
 fn cover_task(task: &TaskRef) -> bool {
     let (due, before) = (influence_due(task), influence_on(task));
     if due.scale != before.scale {
@@ -105,8 +105,8 @@ fn influence_on(task: &Record) -> Influence {
     influence.unwrap_or_default()
 }
 
-/// What the effects on a live task and its owner come to, with its parent's scale. A frozen parent stops
-/// its children as a paused one does, so that is no part of it.
+/// Combines the effects on a live task, those on its owner, and its parent's scale. A parent's freeze is left
+/// out, because it reaches the children as a pause does.
 pub(crate) fn influence_due(task: &Record) -> Influence {
     let stacks = task.core().extensions.effects.stacks.borrow();
     let mut due = stacks.influence(TargetKind::Task(task.id()));

@@ -1,7 +1,7 @@
-//! Effects that were made or dropped, on any thread, and wait for the next tick to start.
+//! The queue of effects that were made or dropped, on any thread, since the last tick began.
 //!
-//! Invariant: an effect's beginning is queued before its end, as only its [`EffectGuard`] can queue that.
-//! One that ends before it has begun leaves nothing in the queue.
+//! Invariant: an effect's `Begin` is queued before its `End`, as only its [`EffectGuard`] can queue the
+//! `End`. An effect that is dropped before it has begun withdraws its `Begin` instead.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::values::TargetKind;
 /// The beginning or the end of an effect.
 pub(crate) struct Event {
     pub target: TargetKind,
-    /// Effects are numbered in the order of their making.
+    /// Effects are numbered in the order they were made.
     pub number: u64,
     pub change: EventKind,
     /// The number of the latest effect when this was queued. The queue is sorted by it.
@@ -25,19 +25,19 @@ pub(crate) struct Event {
 #[derive(Clone, Copy)]
 pub(crate) enum EventKind {
     Begin(EffectInfo),
-    /// `is_saved` says whether it was held by a script or a timer, and not by the game.
+    /// `is_saved` is `true` if a script or a timer held the effect, and `false` if the game did.
     End {
         #[cfg_attr(not(feature = "save"), expect(dead_code))]
         is_saved: bool,
     },
-    /// It was a `Begin`, whose effect has been dropped since.
+    /// A `Begin` whose effect was dropped while it was still queued.
     Withdrawn,
 }
 
 #[derive(Default)]
 struct Queue {
     events: Buffer<Vec<Event>>,
-    /// How many of them are withdrawn, at most.
+    /// An upper bound on the number of `Withdrawn` events.
     withdrawn: usize,
     last_number: u64,
     scheduler_is_gone: bool,
@@ -66,7 +66,7 @@ impl Queue {
 
 #[derive(Default)]
 pub(crate) struct Events {
-    /// These two are written under the lock and read without it, as the inbox's own flags are.
+    /// Both flags are written under the lock and read without it.
     has_any: AtomicBool,
     has_buffer: AtomicBool,
     queue: Mutex<Queue>,
@@ -98,7 +98,7 @@ impl Events {
         std::mem::take(&mut queue.events)
     }
 
-    /// Takes back the buffer of those that were read.
+    /// Takes back the buffer that `take` returned, for reuse.
     pub(super) fn put_buffer(&self, mut buffer: Vec<Event>) {
         let events = &mut lock(&self.queue).events;
         buffer.clear();
@@ -135,7 +135,7 @@ pub(crate) struct EffectGuard {
     pub target: TargetKind,
     /// `None` for a freeze.
     pub scale: Option<f32>,
-    /// Whether saves hold it, and so loads replace it.
+    /// Whether the effect is part of saves, so that a load replaces it.
     pub is_saved: bool,
 }
 
@@ -145,7 +145,7 @@ impl EffectGuard {
         Self::numbered(inbox, target, effect, true)
     }
 
-    /// Takes the next number. If the effect `begins`, that is queued.
+    /// Creates a guard with the next number. Queues its `Begin` only if `begins`.
     pub fn numbered(
         inbox: &Arc<Inbox>,
         target: TargetKind,

@@ -1,8 +1,7 @@
 //! Freezes and scales, which stack.
 //!
-//! Making or dropping a [`TimeEffect`] only queues an [event](events). As a tick starts, the events are
-//! applied to the [stacks] of their targets, and what changes there goes on to the tasks and clocks that
-//! they [cover].
+//! Making or dropping a [`TimeEffect`] only queues an [event](events). As a tick starts, the events update
+//! the [stacks] of their targets, and [cover] applies the changes to tasks and clocks.
 
 mod cover;
 mod events;
@@ -25,21 +24,21 @@ use crate::core::{Inbox, Options};
 use crate::time::Span;
 use crate::values::{Clock, Priority, Target, TaskId};
 
-/// One [`TimeEffect`] of a [`TaskInfo`](crate::TaskInfo). It displays as one line.
+/// Describes a [`TimeEffect`] that covers a task, in a [`TaskInfo`](crate::TaskInfo). It displays as one line.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct EffectInfo {
-    /// The call that made it.
+    /// The source line that made the effect.
     pub made_at: &'static Location<'static>,
     /// The factor of a scale, or `None` for a freeze.
     pub scale: Option<f32>,
 }
 
-/// A [`freeze`](crate::Scheduler::freeze) or a [`scale`](crate::Scheduler::scale), which lasts until
-/// this is dropped.
+/// Keeps a [`freeze`](crate::Scheduler::freeze) or a [`scale`](crate::Scheduler::scale) in force until
+/// dropped. To end it after a set time, call [`lasting`](Self::lasting).
 ///
-/// Effects begin and end only as a tick starts. One that is made in or after tick `t`, and dropped in or
-/// after tick `u`, covers ticks `t + 1` to `u` and their flushes. It is `Send + Sync`, so it fits in a
+/// Effects begin and end only as a tick starts. An effect that is made in or after tick `t`, and dropped in
+/// or after tick `u`, covers ticks `t + 1` to `u` and their flushes. It is `Send + Sync`, so it fits in a
 /// component. [`Scheduler::clear`](crate::Scheduler::clear) ends it, wherever it is kept.
 ///
 /// ```
@@ -67,19 +66,21 @@ impl TimeEffect {
         Self(EffectGuard::new(inbox, target.0, effect))
     }
 
-    /// Hands the effect to a timer, which ends it once `span` has passed on `clock`. `lasting(n, clock)`
-    /// covers the next `n` ticks of that clock, and at least one.
+    /// Ends the effect once `span` has passed on `clock`, and returns the id of the timer that does so.
+    /// `lasting(n, clock)` covers the next `n` ticks of that clock, and at least one.
     ///
-    /// The timer is a [`CRITICAL`](crate::Priority::CRITICAL) task named "time effect", with no owner or
-    /// parent, and is spawned as by a [`Remote`](crate::Remote). Its id is good at once:
-    /// [`time_left`](crate::Scheduler::time_left) reads it, and [`cancel`](crate::Scheduler::cancel)
-    /// dispels the effect. The effect also ends if the timer is skipped or refused, or its clock is removed.
+    /// You can use the id at once: [`time_left`](crate::Scheduler::time_left) reads the timer, and
+    /// [`cancel`](crate::Scheduler::cancel) ends the effect early. So does skipping the timer or removing its
+    /// clock, or a refusal of its spawn. The timer is a [`CRITICAL`](crate::Priority::CRITICAL) task named
+    /// "time effect", with no owner or parent, and is spawned as by a [`Remote`](crate::Remote).
     ///
-    /// A timer of `Duration::MAX` is cancelled within 300 ticks of the end of the task or clock that it covers.
+    /// Choose a clock that the effect does not stop. The effect is dropped, and the timer fails, if the effect:
     ///
-    /// An effect that would stop its own timer is dropped, and the timer fails. That is a freeze of `clock`
-    /// or of one above it, or a scale of one of those by zero while `span` is a `Duration` above zero. The
-    /// same goes for an effect that would close a ring, in which each effect stops the next one's timer.
+    /// - freezes `clock` or a clock above it;
+    /// - scales such a clock by zero, while `span` is a `Duration` above zero;
+    /// - would complete a cycle of effects, each stopping the next one's timer.
+    ///
+    /// With `Duration::MAX`, the timer is cancelled within 300 ticks after the target task or clock is gone.
     #[track_caller]
     pub fn lasting(self, span: impl Into<Span>, clock: Clock) -> TaskId {
         let inbox = self.0.inbox.clone();

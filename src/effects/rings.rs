@@ -1,5 +1,5 @@
-//! Finds out whether a lasting effect would stop its own timer: itself, or through a ring of other lasting
-//! effects in which each stops the timer of the next. No effect in such a ring would ever end.
+//! Detects a `lasting` effect that would stop its own timer, directly or through a cycle of effects in which
+//! each stops the next one's timer. No effect in such a cycle would ever end.
 
 use std::collections::BTreeSet;
 use std::ops::Bound::{Excluded, Unbounded};
@@ -20,12 +20,12 @@ struct Stop {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stopped {
-    /// By its number and its slot.
+    /// The timer task's number and slot.
     Timer(u64, u32),
     Clock(Clock),
 }
 
-/// A timer whose effect can stop other timers. They sort by clock, and then those that are alike together.
+/// A timer whose effect can stop other timers. Sorted by clock, with those that differ only in `slot` adjacent.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Stopper {
     clock: Clock,
@@ -37,7 +37,7 @@ pub(super) struct Stopper {
 pub(super) type Stoppers = BTreeSet<Stopper>;
 
 impl Stopper {
-    /// `None` if the effect can stop no timer, as is so for most. A timer has no owner and no parent.
+    /// `None` if the effect cannot stop a timer, which is the usual case. Timers have no owner and no parent.
     pub fn of(timer: &Record, effect: &EffectGuard, counts_time: bool) -> Option<Self> {
         let core = timer.core();
         let is_timer = |task: &TaskRef| core.extensions.effects.timers.borrow().has(task.slot());
@@ -58,7 +58,7 @@ impl Stopper {
         })
     }
 
-    /// Whether the effect of this timer, which is new, would come round to stop that timer.
+    /// Whether this new timer's effect would stop this timer, directly or through a cycle.
     pub fn stops_itself(self, core: &Core) -> bool {
         let timers = core.extensions.effects.timers.borrow();
         let stops_self = |stop: Stop| {
@@ -102,14 +102,14 @@ impl Stopper {
         stop.is_freeze || self.counts_time
     }
 
-    /// Whether it is due, and so ends before a new effect begins.
+    /// Whether the timer has ended or is due, and so ends before a new effect begins.
     fn is_about_to_end(self, core: &Core) -> bool {
         (core.tasks().at(self.slot)).is_none_or(|task| !task.is_live() || sleep::is_in_line(&task))
     }
 }
 
-/// Adds to `found` what is stopped by the timers on a clock that `stop` holds up. Of those that are alike it
-/// looks at only one, so a crowd of them costs no more than that.
+/// For each timer on `clock` that `stop` stops, adds what that timer's effect stops to `found`. Timers that
+/// differ only in `slot` are visited once, so a crowd costs no more than one.
 fn follow_timers_on(clock: Clock, all: &Stoppers, stop: Stop, core: &Core, found: &mut Vec<Stop>) {
     let mut after = Stopper {
         clock,

@@ -1,10 +1,10 @@
 //! The freezes and scales that are in force, in a *stack* for each target.
 //!
-//! A stack is kept under its target's number, and may outlast the target. Only a load gives out a number
-//! again, and it removes the stacks of those numbers.
+//! A stack is keyed by its target's number, and may outlive the target. Only a load reuses numbers, and it
+//! removes their stacks.
 //!
-//! Invariant: a stack that is not listed in `changed` has an effect, and its `influence` is what its
-//! effects come to. That depends neither on their order nor on any that have ended.
+//! Invariant: a stack that is not in `changed` is not empty, and its `influence` combines its effects. The
+//! result depends neither on their order nor on effects that have ended.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -16,7 +16,7 @@ use crate::store::trim::{Buffer, Trim};
 use crate::time::product;
 use crate::values::TargetKind;
 
-/// What the effects on one target come to.
+/// The combined result of the effects on one target.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Influence {
     pub is_frozen: bool,
@@ -34,10 +34,10 @@ impl Default for Influence {
 
 #[derive(Default)]
 struct Stack {
-    /// By their numbers.
+    /// Keyed by effect number.
     effects: BTreeMap<u64, EffectInfo>,
     freezes: usize,
-    /// How many scales there are of each factor, by its bits.
+    /// The number of scales with each factor, keyed by the factor's bits.
     factors: BTreeMap<u32, u64>,
     influence: Influence,
     has_changed: bool,
@@ -55,7 +55,7 @@ impl Stack {
 
 #[derive(Default)]
 pub(crate) struct Stacks {
-    /// On tasks, on owners and on clocks.
+    /// The stacks of tasks, of owners and of clocks.
     by_kind: [Map<Stack>; 3],
     changed: Buffer<Vec<TargetKind>>,
     /// An emptied map keeps its first node, so a stack that is used again allocates nothing.
@@ -94,7 +94,7 @@ impl Stacks {
         }
     }
 
-    /// Does nothing about an effect that is not in force.
+    /// Ends an effect, if it is in force.
     pub fn end(&mut self, target: TargetKind, number: u64) {
         let (kind, key) = key_of(target);
         let Some(stack) = self.by_kind[kind].get_mut(key) else {
@@ -113,8 +113,7 @@ impl Stacks {
         }
     }
 
-    /// Sums up the stacks that effects have joined or left, until one comes to something else than
-    /// before. Gives its target.
+    /// Recomputes changed stacks until one has a different influence than before, and returns its target.
     pub fn pop_changed(&mut self) -> Option<TargetKind> {
         self.changed.note_use();
         loop {
@@ -135,7 +134,7 @@ impl Stacks {
         }
     }
 
-    /// What the effects that were made on this very target come to.
+    /// Combines the effects made directly on this target.
     #[inline]
     pub fn influence(&self, target: TargetKind) -> Influence {
         (self.stack(target)).map_or_else(Influence::default, |stack| stack.influence)
@@ -146,7 +145,7 @@ impl Stacks {
         self.stack(target)?.effects.get(&number).copied()
     }
 
-    /// The effects that were made on this very target, with their numbers.
+    /// The effects made directly on this target, with their numbers.
     pub fn on(&self, target: TargetKind) -> impl Iterator<Item = (u64, EffectInfo)> {
         let effects = self.stack(target).into_iter().flat_map(|it| &it.effects);
         effects.map(|(&number, &effect)| (number, effect))
@@ -161,7 +160,7 @@ impl Stacks {
 
 #[cfg(feature = "save")]
 impl Stacks {
-    /// Ends the effects on the tasks and clocks whose numbers are not kept. No stack may have changed.
+    /// Removes the stacks of the tasks and clocks whose numbers are not kept. `changed` must be empty.
     pub fn retain(&mut self, keeps_task: impl Fn(u64) -> bool, keeps_clock: impl Fn(u64) -> bool) {
         let [tasks, _, clocks] = &mut self.by_kind;
         tasks.retain(keeps_task);

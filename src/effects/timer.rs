@@ -1,4 +1,4 @@
-//! The task that holds an effect for as long as `lasting` says. It is born waiting, so it resumes only once.
+//! The timer task that holds an effect for `lasting`. It is spawned already waiting, so it resumes only once.
 //!
 //! Invariant: a timer's wait and effect are in the table, where a save finds them, for as long as its
 //! future exists.
@@ -22,7 +22,7 @@ const STOPS_ITS_TIMER: &str = "the effect would stop the clock that `lasting` ti
     other lasting effects, and never end, so it was dropped; time it on a clock that it does not cover: make \
     the target a clock from `add_clock_under`, and give `lasting` the clock above it, or one from `add_clock`";
 
-/// It lacks its effect and its deadline only while it is being made.
+/// `effect` and `deadline` are `None` only while the timer is being set up.
 #[derive(Default)]
 pub(crate) struct Timer {
     pub effect: Option<EffectGuard>,
@@ -32,15 +32,15 @@ pub(crate) struct Timer {
 
 #[derive(Default)]
 pub(crate) struct Timers {
-    /// By the slots of their tasks.
+    /// Indexed by task slot.
     pub table: Table<Timer, 16>,
-    /// Those whose effects can stop other timers.
+    /// The timers whose effects can stop other timers.
     pub(super) stoppers: Stoppers,
-    /// Those that never end, as [`endless_key`] gives them.
+    /// The timers that never end, keyed by [`endless_key`].
     endless: BTreeSet<(u8, u64, u32)>,
 }
 
-/// An endless timer is looked at in every 256th tick: those whose lowest byte is that of its number.
+/// An endless timer is checked every 256 ticks, when the tick's low byte equals that of its task number.
 fn endless_key(number: u64, slot: u32) -> (u8, u64, u32) {
     (number as u8, number, slot)
 }
@@ -105,7 +105,7 @@ pub(crate) fn admit(
     })
 }
 
-/// Gives a live timer that has its effect its wait.
+/// Sets the deadline of a live timer, which must already have its effect.
 pub(crate) fn set_wait(task: &TaskRef, deadline: Deadline) {
     let (timers, state) = (&task.core().extensions.effects.timers, deadline.state());
     let stopper = stopper_of(task, state.unit);
@@ -126,7 +126,7 @@ fn stopper_of(task: &TaskRef, unit: Unit) -> Option<Stopper> {
     Stopper::of(task, effect, unit == Unit::Nanos)
 }
 
-/// Does what `lasting` was asked to.
+/// Spawns the timer for `lasting`. The timer fails at once if its effect would stop it.
 pub(super) fn spawn(
     core: &Rc<Core>,
     options: Options,
@@ -150,7 +150,7 @@ pub(super) fn spawn(
     task.id()
 }
 
-/// Looks at this tick's share of the endless timers, and cancels those whose effects cover nothing any more.
+/// Checks the endless timers whose turn it is, and cancels those whose effect or target is gone.
 #[inline(never)]
 pub(super) fn cancel_idle(core: &Core) {
     let (effects, share) = (&core.extensions.effects, core.ticks() as u8);
