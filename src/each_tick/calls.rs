@@ -1,4 +1,4 @@
-//! Calls the closures as a tick starts, and keeps each in step with its task.
+//! Calls the closures as a tick starts, and updates them when their tasks pause, change speed or end.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -16,18 +16,18 @@ use crate::core::{Core, Running, TaskRef};
 use crate::store::trim::Trim;
 use crate::values::{Clock, Failure};
 
-/// The closures of one scheduler. The maps go by the slots of tasks, as a load gives out numbers again.
+/// The closures of one scheduler. The maps are keyed by task slot, because a load reuses task numbers.
 #[derive(Default)]
 pub(crate) struct Closures {
     pub(super) groups: RefCell<Groups>,
-    /// For futures that another task awaits, or that are inside another library's combinator.
+    /// The wakers of futures that another task awaits, or that are inside another library's combinator.
     wakers: RefCell<BTreeMap<(u32, NoteId), Waker>>,
     /// The panics of closures whose tasks restart, until those tasks resume.
     panics: RefCell<BTreeMap<u32, Payload>>,
 }
 
 impl Closures {
-    /// Sets whom a closure wakes in place of its task. Gives the waker that it had before.
+    /// Sets the waker to call instead of waking the closure's task. Returns the previous waker.
     #[inline]
     #[must_use]
     pub(super) fn set_waker(
@@ -44,13 +44,14 @@ impl Closures {
         }
     }
 
-    /// What a script's closure, which has just been started with `ticket`, saves to give its group's turn.
+    /// Returns the ticket that a script saves to record the order of its closure's group. Call it right after
+    /// starting the closure. A group that has no ticket yet gets `ticket`.
     #[cfg(feature = "save")]
     pub fn ticket_of_latest_group(&self, ticket: u64) -> u64 {
         self.groups.borrow_mut().ticket_of_latest(ticket)
     }
 
-    /// Ends the groups of scripts' closures that are empty. No save can hold their turns.
+    /// Ends the empty groups of scripts' closures, as a save cannot record their place in the order.
     #[cfg(feature = "save")]
     pub fn end_empty_groups_of_scripts(&self) {
         self.groups.borrow_mut().end_empty_saved();
@@ -105,14 +106,14 @@ pub(super) fn mode_of(task: &Record) -> Mode {
     }
 }
 
-/// For a task that has a pace of its own: how its closures are to be called from now on, and its `dt`
-/// unless it misses this tick.
+/// For a task with its own speed: returns its closures' mode from now on, and its `dt`, or `None` if it
+/// misses this tick.
 pub(super) fn own_pace(task: &Record) -> (Mode, Option<Duration>) {
     let dt = pace::share_of_tick(task);
     (mode_of(task), dt.map(Duration::from_nanos))
 }
 
-/// Brings a task's closures in step with it, after its pace has changed or it has ended.
+/// Updates a task's closures after its speed or pause has changed, or it has ended.
 pub(crate) fn follow_task(task: &TaskRef) {
     let change = match task.is_live() {
         true => ClosureChange::Mode(mode_of(task)),
@@ -128,14 +129,15 @@ pub(crate) fn follow_task(task: &TaskRef) {
     });
 }
 
-/// Has the closure's waker called, and gives whether it had one.
+/// Defers a call of the closure's waker. Returns whether it had one.
 fn wake_foreign(task: &TaskRef, note: NoteId) -> bool {
     let waker = task.core().extensions.closures.set_waker(task, note, None);
     let wake = |waker| deferred::add(task.core(), Work::Wake(waker, task.clone()));
     waker.map(wake).is_some()
 }
 
-/// The closure in this place has found its value. It may have dropped its own future first.
+/// Wakes whoever awaits the closure at `place`, which has returned its value. The closure may have dropped
+/// its own future first.
 pub(super) fn wake_finder(task: &TaskRef, id: NoteId, place: Place) {
     let is_its_note = note::find(task, id, |note| {
         note.state() == NoteState::Closure && note.at() == u64::from(place)
@@ -191,7 +193,7 @@ fn step_of(core: &Core, clock: Clock) -> Option<Duration> {
     takes_part.then(|| Duration::from_nanos(time.last_step().1))
 }
 
-/// Deals with what the last closure that was called has done.
+/// Handles a panic, a self-cancel or deferred work from the last closure that was called.
 fn after_call(core: &Core, group: &dyn Group, stop: Stop) {
     if let Some(task) = stop.task {
         if let Some(panic) = stop.panic {
@@ -206,12 +208,12 @@ fn after_call(core: &Core, group: &dyn Group, stop: Stop) {
     deferred::run(core);
 }
 
-/// A closure has panicked. That ends its task or, if the task restarts, only its attempt.
+/// Handles a closure's panic, which ends its task or, if the task restarts, only the attempt.
 #[cold]
 fn fail(task: &TaskRef, panic: Payload, drop_closure: impl FnOnce()) {
     let (core, identity) = (task.core(), task.core().tasks().identity(task));
     if !task.has(Flags::RESTARTS) || task.has(Flags::CANCEL_REQUESTED) {
-        // This drops the panic, which is user code, and may end the task.
+        // `absorb` drops the panic's payload, which is user code and may end the task.
         let message = failures::absorb(core, panic);
         if !task.is_live() {
             return failures::report(core, Failure::new(identity, message, true));
@@ -229,7 +231,7 @@ fn fail(task: &TaskRef, panic: Payload, drop_closure: impl FnOnce()) {
     failures::guard_as(core, || identity, drop_closure);
 }
 
-/// For a task that restarts: takes the panic that one of its closures has had since it last resumed.
+/// Marks the task as restarting, and takes the panic of a closure since its last resume, if any.
 pub(crate) fn take_panic(task: &Running) -> Option<Payload> {
     task.set(Flags::RESTARTS, true);
     task.has(Flags::CLOSURES).then(|| take_kept_panic(task))?
@@ -239,7 +241,7 @@ fn take_kept_panic(task: &Record) -> Option<Payload> {
     (task.core().extensions.closures.panics.borrow_mut()).remove(&task.slot())
 }
 
-/// The task has ended before it could take its closure's panic.
+/// Reports a closure's panic if the task ended before it could take the panic.
 pub(crate) fn report_kept_panic(task: &Record) {
     if let Some(panic) = take_kept_panic(task) {
         failures::report_panic(task.core(), task.core().tasks().identity(task), panic);

@@ -1,4 +1,4 @@
-//! The future of an `each_tick`: it adds its closure to a group, and waits for what that finds.
+//! The future of an `each_tick`: it adds its closure to a group, and waits for the closure's result.
 
 use std::any::{Any, TypeId};
 use std::marker::PhantomData;
@@ -13,21 +13,21 @@ use crate::core::wait::{Note, NoteData, NoteId, NoteState, wakes_own_task};
 use crate::core::{TaskRef, WorldType, deferred};
 use crate::values::{Site, WaitKind};
 
-/// Waits for a closure that finds a `T`.
+/// Waits for a closure to return `Some(T)`.
 pub(crate) struct Finder<T> {
     registration: Registration,
     value: PhantomData<fn() -> T>,
 }
 
-/// The part that does not depend on the type.
+/// The part of a `Finder` that does not depend on `T`.
 struct Registration {
-    /// The task that made it, until it has ended.
+    /// The task that started the closure. `None` after `end`.
     task: Option<TaskRef>,
     note: NoteId,
 }
 
 impl<T: 'static> Finder<T> {
-    /// Without a `kind`, snapshots do not list it.
+    /// Adds `closure` to its group. Without a `kind`, snapshots do not list the wait.
     pub fn start<W, F>(task: TaskRef, closure: F, kind: Option<WaitKind>, site: Site) -> Self
     where
         W: WorldType + ?Sized,
@@ -52,7 +52,7 @@ impl<T: 'static> Finder<T> {
         }
     }
 
-    /// Gives what the closure has found. It goes on holding the closure's place until it is dropped.
+    /// Polls for the closure's result. The closure's entry stays until `end` or the drop.
     #[inline]
     pub fn poll(&mut self, cx: &mut Context<'_>) -> Poll<T> {
         let mut value = None;
@@ -60,14 +60,14 @@ impl<T: 'static> Finder<T> {
         value.map_or(Poll::Pending, Poll::Ready)
     }
 
-    /// Stops the calls, and gives the closure back. That has to wait only while its own group is being called.
+    /// Stops the calls, and returns the closure. It is pending only while the closure's group is being called.
     pub fn take_closure<F: 'static>(&mut self, cx: &mut Context<'_>) -> Poll<F> {
         let mut closure = None;
         (self.registration).poll(cx.waker(), &mut closure, <dyn Group>::take_closure);
         closure.map_or(Poll::Pending, Poll::Ready)
     }
 
-    /// Does what dropping it does.
+    /// Removes the closure, as dropping the finder does.
     #[inline]
     pub fn end(&mut self) {
         self.registration.end();

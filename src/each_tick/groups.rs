@@ -3,7 +3,7 @@
 //! A *group* is the closures of one type on one clock, in a dense list.
 //!
 //! Invariant: `running` lists, once each, the groups that have had a closure to call since the last tick
-//! began. A group stays for as long as the future of one of its closures exists.
+//! began. A group is kept while the future of any of its closures exists.
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
@@ -18,7 +18,7 @@ use crate::core::{Core, TaskRef};
 use crate::store::trim::{PATIENCE, Trim};
 use crate::values::Clock;
 
-/// Where a closure is. Its task has a note that holds this in place of a deadline.
+/// A closure's position. It is stored in a note of its task, in the deadline field.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Place {
     pub group: u32,
@@ -57,7 +57,7 @@ pub(super) enum Mode {
 #[derive(Clone, Copy)]
 pub(super) enum ClosureChange {
     Mode(Mode),
-    /// Its task has ended. What it has found is kept for its future.
+    /// Its task has ended. Its result, if any, is kept for its future.
     DropClosure,
     /// Its future is gone.
     Vacate,
@@ -68,7 +68,7 @@ pub(super) enum ClosureChange {
 pub(super) enum Finding {
     Pending,
     Found,
-    /// The closure was dropped before it had found anything.
+    /// The closure was dropped without a result.
     Never,
     /// Its group is being called, and cannot be asked.
     Busy,
@@ -80,44 +80,44 @@ pub(super) struct Stop {
     pub next: u32,
     /// The task of the last closure that was called.
     pub task: Option<TaskRef>,
-    /// If that closure, the one before `next`, has panicked.
+    /// The panic of that closure, which is at `next - 1`.
     pub panic: Option<Payload>,
 }
 
 /// A group, whatever the type of its closures. A method runs user code only if it says so.
 pub(super) trait Group: Any {
-    /// Calls closures, which is user code, until one has panicked or has interrupted the scheduler.
+    /// Calls closures, which are user code, until `end`, a panic, or an interruption of the scheduler.
     fn call(&self, core: &Rc<Core>, from: Place, end: u32, dt: Duration) -> Stop;
 
-    /// May drop a closure or a value, which is user code. The group must not be being called.
+    /// May drop a closure or a value, which is user code. Not allowed during this group's `call`.
     fn change(&self, position: u32, change: ClosureChange);
 
-    /// Moves a value that was found into `into`, an `Option` of its type.
+    /// Moves the closure's result into `into`, an `Option` of its type.
     fn take_found(&self, position: u32, into: &mut dyn Any) -> Finding;
 
     /// Moves a closure into `into`, an `Option` of its type.
     fn take_closure(&self, position: u32, into: &mut dyn Any) -> Finding;
 
-    /// Closes the gaps if there are many, and tells `moved` each entry's new position. Gives the length
-    /// of the list, unless it has no closure to call.
+    /// Compacts the list if it has many gaps, and tells `moved` each new position. Returns the list's length,
+    /// or `None` if it has no closure to call.
     fn prepare(&self, moved: &mut dyn FnMut(&TaskRef, NoteId, u32)) -> Option<u32>;
 
     /// Whether its closures are those of scripts, and none of them is to be called.
     #[cfg(feature = "save")]
     fn is_empty_and_saved(&self) -> bool;
 
-    /// Gives whether all its entries are vacant.
+    /// Frees unused memory. Returns whether all entries are vacant.
     fn trim(&self, trim: &Trim) -> bool;
 }
 
 struct Listing {
     group: Rc<dyn Group>,
     key: (Clock, TypeId),
-    /// While it is listed as running, its length when this tick began.
+    /// The group's length when this tick began. `Some` while the group is in `running`.
     end: Option<u32>,
-    /// For how many periods it has not been listed.
+    /// How many trim periods the group has been out of `running`.
     idle: u32,
-    /// For scripts' closures, the ticket of the one with which it was last listed.
+    /// For scripts, the ticket of the closure that last put the group in `running`.
     #[cfg(feature = "save")]
     ticket: Option<u64>,
 }
@@ -172,7 +172,7 @@ impl Groups {
         !self.running.is_empty()
     }
 
-    /// Settles which closures are called in this tick, and gives how many groups they are in.
+    /// Fixes which closures are called in this tick, and returns the number of their groups.
     pub fn begin_tick(&mut self, mut moved: impl FnMut(&TaskRef, NoteId, Place)) -> usize {
         self.running.retain(|&group| {
             let listing = &mut self.all[group as usize];
@@ -183,8 +183,7 @@ impl Groups {
         self.running.len()
     }
 
-    /// The index of the group that runs in this turn, its clock, and how many of its entries are for this
-    /// tick.
+    /// For the `turn`-th group of this tick: its index, its clock, and how many entries to call.
     pub fn turn(&self, turn: usize) -> (u32, Clock, u32) {
         let listing = &self.all[self.running[turn] as usize];
         (self.running[turn], listing.key.0, listing.end.unwrap_or(0))
@@ -205,7 +204,7 @@ impl Groups {
         }
     }
 
-    /// The ticket of the group that was last joined. If that began with this join, it gets `ticket`.
+    /// The ticket of the group that was last joined. A group that has none yet gets `ticket`.
     #[cfg(feature = "save")]
     pub fn ticket_of_latest(&mut self, ticket: u64) -> u64 {
         *self.all[self.latest as usize].ticket.get_or_insert(ticket)

@@ -1,7 +1,7 @@
 //! The dense list of the closures of one type, and the loop that calls them.
 //!
-//! Invariant: the entries are in the order in which their closures were made. `called` counts those that
-//! have a closure to call, now or after a pause, and `vacant` those whose futures are gone.
+//! Invariant: the entries are in the order their closures were made. `called` counts the entries with a
+//! closure to call, now or after a pause. `vacant` counts those whose futures are gone.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -19,7 +19,7 @@ use crate::hint::cold_path;
 use crate::store::NONE;
 use crate::store::trim::{Buffer, Trim};
 
-/// Work for every tick, which ends when it finds a `T`. Each type of it has groups of its own.
+/// Is called in every tick until it returns `Some`. Each implementing type has its own groups.
 pub(crate) trait Closure<W: WorldType + ?Sized, T>: 'static {
     /// Whether it is a script's.
     #[cfg(feature = "save")]
@@ -32,9 +32,9 @@ enum State<F, T> {
     InStep(F),
     OwnPace(F),
     Paused(F),
-    /// It is called no more. It is dropped with its future, or when its task ends.
+    /// The closure has returned its result. It is dropped with its future, or when its task ends.
     Done(F, Option<T>),
-    /// The closure was dropped, after it had found this or nothing.
+    /// The closure was dropped. This is its result, if it had one.
     Dropped(Option<T>),
 }
 
@@ -53,7 +53,7 @@ impl<F, T> State<F, T> {
         matches!(self, Self::InStep(_) | Self::OwnPace(_) | Self::Paused(_))
     }
 
-    /// Takes out the closure and what it has found.
+    /// Takes out the closure and its result.
     #[inline]
     fn take(&mut self) -> (Option<F>, Option<T>) {
         match mem::replace(self, Self::Dropped(None)) {
@@ -87,9 +87,9 @@ type Entries<F, T> = Vec<Option<Entry<F, T>>>;
 
 pub(super) struct List<W: ?Sized, F, T> {
     entries: RefCell<Buffer<Entries<F, T>>>,
-    /// Those that were added while `entries` was being called.
+    /// Entries that were added while `entries` was being called.
     newcomers: RefCell<Entries<F, T>>,
-    /// Of both together.
+    /// The length of `entries` and `newcomers` together.
     len: Cell<u32>,
     called: Cell<u32>,
     vacant: Cell<u32>,
@@ -131,7 +131,7 @@ where
         self.len.update(|len| len + 1);
     }
 
-    /// Calls the closures from `from` on. `last` is kept on the position of the latest that was called.
+    /// Calls the closures from `from` on, and keeps the position of the latest call in `last`.
     #[inline(never)]
     fn call_each(
         &self,
@@ -141,7 +141,7 @@ where
         (from, last): (Place, &mut u32),
         dt: Duration,
     ) {
-        // An iterator would cost a debug build more than all the rest.
+        // In a debug build, an iterator would cost more than the rest of the loop.
         let mut next = from.position as usize;
         while next < entries.len() {
             let (entry, position) = (&mut entries[next], next as u32);
@@ -231,7 +231,7 @@ where
             }
         };
         self.called.update(|called| called - u32::from(was_called));
-        // The destructors may come back here.
+        // The destructors may re-enter this list, so release the borrow first.
         drop(entries);
         drop(to_drop);
     }

@@ -18,16 +18,17 @@ use crate::core::WorldType;
 use crate::task::Ctx;
 use crate::values::{IsNever, WaitKind};
 
-/// What a closure of [`Ctx::each_tick`] may return: `()`, a `bool` or an `Option`. Name it to wrap that call.
+/// What a closure of [`Ctx::each_tick`] may return: `()`, a `bool` or an `Option`. You need it only to wrap
+/// `each_tick`.
 #[diagnostic::on_unimplemented(
     message = "a closure of `each_tick` cannot return `{Self}`",
     note = "return `()` to go on for ever, a `bool` that is true at the end, or an `Option` of what it found"
 )]
 pub trait Verdict: 'static {
-    /// What awaiting it gives.
+    /// What the future of `each_tick` returns.
     type Found: 'static;
 
-    /// `Some` ends the calls.
+    /// Returns `Some` to end the calls.
     fn found(self) -> Option<Self::Found>;
 }
 
@@ -58,7 +59,7 @@ impl<T: 'static> Verdict for Option<T> {
     }
 }
 
-/// The type of a closure that only panics, `!`.
+/// Covers `!`, the type of a closure that only panics.
 #[diagnostic::do_not_recommend]
 impl<T: IsNever<fn() -> T> + 'static> Verdict for T {
     type Found = ();
@@ -69,11 +70,11 @@ impl<T: IsNever<fn() -> T> + 'static> Verdict for T {
 }
 
 impl<W: WorldType + ?Sized> Ctx<W> {
-    /// Has the scheduler call `step` with the world and the task's [`dt`](Self::dt) once in each tick,
-    /// from the next, while the task sleeps. That costs a fraction of a resume.
+    /// Calls `step` with the world and the task's [`dt`](Self::dt) once a tick, while the task sleeps. Use it
+    /// for movement and watching: it is much cheaper than a loop around `wait(1)`.
     ///
-    /// `step` returns `()` to go on for ever, a `bool`, or an `Option<T>`. When it gives `true` or
-    /// `Some`, the task is due in that same tick, and the future gives the `T`, or else `()`.
+    /// `step` returns `()` to go on for ever, or a `bool` or an `Option<T>`. At `true` or `Some` the calls
+    /// end, the task is due in the same tick, and the future returns `()` or the `T`.
     ///
     /// ```
     /// use cotick::{Scheduler, secs};
@@ -93,20 +94,22 @@ impl<W: WorldType + ?Sized> Ctx<W> {
     /// assert_eq!((x, walk.try_take()), (3.0, Some(Ok(4))));
     /// ```
     ///
-    /// The calls start now, not at the `.await`. They come after time has advanced and before any task
-    /// resumes, whatever the task's priority or the budget, and not while the task is paused. So the
-    /// loser of a [`race`](crate::race) has already acted in the tick in which it loses. Inside `step`, a
-    /// `Ctx` or a `Remote` acts for the task, as inside [`with`](Self::with).
+    /// The first call is in the next tick, even if you have not awaited the future yet. Calls come after time
+    /// has advanced and before any task resumes, whatever the priority or budget. So the loser of a
+    /// [`race`](crate::race) has already acted in the tick in which it loses. A paused task's `step` is not
+    /// called. Inside `step`, a `Ctx` or a `Remote` acts for the task, as inside [`with`](Self::with).
     ///
-    /// Take [`until`](Self::until) instead if the condition must be checked at once, if it borrows
-    /// from the task, or if it must see what the tasks before it have done in this tick.
+    /// Use [`until`](Self::until) instead if the condition must be checked at once, borrows from the task, or
+    /// must see what earlier tasks did in this tick.
     ///
-    /// Dropping the future drops `step`, and so does the end of the task.
+    /// `step` is dropped with the future, or when the task ends.
     ///
     /// # Panics
     ///
-    /// A panic in `step` fails the task, or its attempt. The future panics if it is awaited in another
-    /// task after that of the call has ended, and `step` had not.
+    /// A panic in `step` fails the task, or the current attempt of a restarting task.
+    ///
+    /// If you hand the future to another task, and the task that called `each_tick` ends before `step` has
+    /// finished, awaiting the future panics.
     #[doc(alias = "_process")]
     #[inline]
     #[track_caller]
