@@ -13,7 +13,7 @@ use crate::effects::EffectInfo;
 use crate::time::{MAX_SPEED, Moment, NEVER, Span, Unit, slack, times};
 use crate::values::{Clock, Priority, TargetKind, TaskId, WaitKind};
 
-/// Of all tasks, or of those that cancelling `target` would end.
+/// Describes all tasks, or those that cancelling `target` would end.
 pub(crate) fn snapshot(core: &Rc<Core>, target: Option<TargetKind>) -> Snapshot {
     mail::admit_spawns_for(core, TargetKind::Clock(Clock::MAIN));
     let (mut ancestry, mut tasks) = (Ancestry::default(), Vec::new());
@@ -31,14 +31,14 @@ pub(crate) fn snapshot(core: &Rc<Core>, target: Option<TargetKind>) -> Snapshot 
         }
     }
     let tick = core.ticks();
-    // This is user code, so it comes when nothing more is to be read.
+    // `Remark::text` may run user code, so it comes after all reading is done.
     for (index, ticks, remark) in remarks {
         tasks[index].remarks.push(remark.text(ticks));
     }
     Snapshot { tick, tasks }
 }
 
-/// What tasks and clocks hand down.
+/// What a task inherits from its ancestors and clocks.
 #[derive(Clone, Default)]
 struct Inherited {
     /// The nearest ancestor that is paused itself.
@@ -47,7 +47,7 @@ struct Inherited {
     effects: BTreeMap<u64, EffectInfo>,
 }
 
-/// What is known of that so far, by number, so that a deep family is walked only once.
+/// Caches `Inherited` by task and clock number, so that a deep family is walked only once.
 #[derive(Default)]
 struct Ancestry {
     tasks: BTreeMap<u64, Inherited>,
@@ -77,7 +77,7 @@ impl Ancestry {
     }
 }
 
-/// What the first of `line` hands down. In `line`, each is followed by its parent.
+/// Returns what the first item of `line` passes to its children. In `line`, each item is followed by its parent.
 fn hand_down<T>(
     known: &mut BTreeMap<u64, Inherited>,
     line: impl Iterator<Item = (u64, T)>,
@@ -160,7 +160,7 @@ fn waits_of(task: &Record) -> Vec<WaitInfo> {
     waits
 }
 
-/// Time is rounded to the millisecond.
+/// The time left in a wait, rounded to the millisecond.
 fn shown_left(note: Note<'_>, now: Moment) -> Span {
     const MILLISECOND: u64 = 1_000_000;
     let (unit, left) = (note.unit(), note.left(now));

@@ -1,6 +1,6 @@
 //! Times passes and resumes, for the profile, the slow-resume hook, the timeline and `tracing`.
 //!
-//! The run loop knows nothing of this. A pass that is observed hands it one resume at a time.
+//! The run loop knows nothing of this: an observed pass asks the loop for one resume at a time.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -50,7 +50,7 @@ impl Observer {
         self.timeline.borrow().is_recording()
     }
 
-    /// Keeps nothing that points into the code of a library which may be unloaded.
+    /// Copies static names and source lines, so that their dynamic library can be unloaded.
     pub fn copy_borrowed_text(&self) {
         self.timeline.borrow_mut().copy_borrowed_text();
     }
@@ -117,7 +117,7 @@ impl Observation {
         let enter = || call_hook(core, || ResumeSpan::enter(&identity, core.ticks()));
         let span = self.has_spans.then(enter).flatten();
         let start = self.started.map(|_| core.read_stopwatch());
-        // The subscriber or the stopwatch may have cancelled or paused it.
+        // The subscriber or the stopwatch may have cancelled or paused the task.
         let runs = turn.first() == Some(task);
         if runs {
             turn.run_one();

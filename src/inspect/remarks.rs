@@ -9,7 +9,7 @@ use crate::core::task::Record;
 use crate::extensions;
 
 pub(crate) trait Remark {
-    /// The line, for a task that has lived through this many ticks. It may run user code.
+    /// Returns the line, given the task's tick count. It may run user code.
     fn text(&self, ticks: u64) -> String;
 }
 
@@ -21,7 +21,7 @@ impl Remark for String {
 
 #[derive(Default)]
 pub(crate) struct Remarks {
-    /// By the slots of their tasks, and then in the order of their adding.
+    /// Keyed by task slot, and then by the order of adding.
     all: RefCell<BTreeMap<(u32, u64), Rc<dyn Remark>>>,
     added: Cell<u64>,
 }
@@ -49,7 +49,7 @@ impl Drop for ShownRemark {
     }
 }
 
-/// Visits a task's remarks. `visit` may run no user code.
+/// Visits a task's remarks. `visit` must not run user code.
 pub(super) fn for_each(task: &Record, mut visit: impl FnMut(Rc<dyn Remark>)) {
     extensions::explain(task, &mut visit);
     let Some(remarks) = task.core().extensions.remarks.if_made() else {
