@@ -55,7 +55,7 @@ async fn minion(cx: Ctx<Arena>) {
     cx.wait(secs(30.0)).await;
 }
 
-/// Takes something from the arena until the returned value is dropped, however that comes about.
+/// Takes something from the arena, and gives it back when the returned undo is dropped.
 fn hold(cx: &Ctx<Arena>, what: &'static str) -> Undo {
     say(cx, &format!("  takes {what}"));
     cx.with(|arena| arena.held.push(what));

@@ -18,7 +18,7 @@ async fn fighter(cx: Ctx<Blows>, name: &'static str, level: Clock) {
         cx.wait(COOLDOWN).await;
         println!("      the {name} strikes: hit-stop for 3 ticks");
         cx.with(|blows| blows.push((cx.ticks(), name)));
-        // Timed on the clock above the level, which the hit-stop leaves running and the menu stops.
+        // Timed on the main clock, which the hit-stop leaves running and the menu stops.
         cx.freeze(level).lasting(3, Clock::MAIN);
     }
 }

@@ -33,7 +33,7 @@ async fn cutscene(cx: Ctx<Game>) {
     join(open_gate, say(&cx, "Keeper: And do not look back.")).await;
 }
 
-/// Skipping ends waits and tweens by itself. A wait for the player has to race against it.
+/// Skipping ends only waits and tweens, so a wait for the player has to race against `skipped`.
 async fn say(cx: &Ctx<Game>, line: &str) {
     if !cx.is_skipping() {
         println!("  tick {:3}  {line}", cx.ticks());

@@ -174,7 +174,7 @@ fn main() -> io::Result<()> {
         events.extend(happened.map(|event| format!("tick {:3}  {event}", report.tick)));
 
         if is_terminal {
-            // Each line goes over the last frame's, so nothing flickers or scrolls.
+            // Each line overwrites the last frame's, so nothing flickers or scrolls.
             for (line, row) in game.draw(&report, &events).lines().zip(1..) {
                 write!(out, "\x1b[{row};1H{line}\x1b[K")?;
             }

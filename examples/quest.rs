@@ -37,7 +37,7 @@ struct SavedGame {
     scripts: Save,
 }
 
-/// `VERSION` stands for the two builds of the game. A real one has only its latest.
+/// `VERSION` simulates the game before and after the patch. A real game has only its latest code.
 async fn quest<const VERSION: u32>(s: Script<World>, reward: u32) {
     s.stage("road", async || {
         s.with(|world| world.tell("the miller begs for help"));

@@ -1,4 +1,4 @@
-//! Works each control, at a fixed frame rate, and asserts what it does.
+//! Uses each control, at a fixed frame rate, and asserts what it does.
 
 use cotick::secs;
 use macroquad::prelude::*;
@@ -60,7 +60,7 @@ pub async fn run(mut game: Game, screenshot: &str) {
     println!("pause, slow motion, the budget, the inspector and despawning all work");
 }
 
-/// Runs some ticks and draws the last. Gives the distance that all guards moved, added up.
+/// Runs some ticks and draws the last. Returns the total distance that the guards moved.
 async fn play(game: &mut Game, ticks: u32) -> f32 {
     let before = positions(game);
     for _ in 0..ticks {

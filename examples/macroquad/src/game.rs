@@ -20,7 +20,7 @@ pub enum Control {
     DespawnSelected,
 }
 
-/// What the tasks borrow is one field, so that the scheduler can be another.
+/// The tasks' world is one field and the scheduler another, so a tick can borrow both.
 pub struct Game {
     scheduler: Scheduler<Level>,
     pub level: Level,

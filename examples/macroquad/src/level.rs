@@ -27,7 +27,7 @@ pub fn owner(entity: Entity) -> Owner {
     Owner::new(entity.to_bits().get())
 }
 
-/// Loads the rooms, mans them, and then walks the intruder through them.
+/// Loads the rooms, fills them with guards, and then walks the intruder through them.
 pub async fn run(cx: Ctx<Level>) -> TaskResult {
     // macroquad's futures never wake their task, so they have to be polled in every tick.
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/rooms.txt");
@@ -92,7 +92,7 @@ async fn chase(cx: &Ctx<Level>, me: Entity, room: Rect) {
     }
 }
 
-/// The task sleeps all the way: the scheduler takes the steps, whatever the budget.
+/// The task sleeps during the walk. The scheduler calls the closure in every tick, whatever the budget.
 async fn walk(cx: &Ctx<Level>, me: Entity, to: Vec2, speed: f32) {
     cx.each_tick(move |level, dt| {
         let at = level.position(me);

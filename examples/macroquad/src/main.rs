@@ -1,6 +1,6 @@
 //! 10,000 guards in macroquad and hecs, each with a task of its own.
 //!
-//! `--check picture.png` works the controls by itself, saves a screenshot and exits.
+//! `--check picture.png` tests the controls, saves a screenshot and exits.
 
 mod check;
 mod draw;

@@ -1,4 +1,4 @@
-//! All that joins cotick to ggrs: a saved state is the world and a `Save`.
+//! Connects cotick to ggrs. A saved state is the world and a `Save`.
 
 use std::hash::{Hash, Hasher};
 use std::net::SocketAddr;
@@ -25,7 +25,7 @@ pub struct Game {
     pub world: World,
     pub rollbacks: u32,
     pub frames_undone: u64,
-    /// Of each frame so far, as it was last played.
+    /// The checksum of each frame so far, from the last time it was played.
     pub checksums: Vec<u128>,
 }
 

@@ -1,4 +1,4 @@
-//! A slow line between two sockets of this process.
+//! A connection with lag, between two sockets of this process.
 //!
 //! ggrs's own socket listens on every interface, and cannot tell which port it was given.
 

@@ -95,7 +95,7 @@ impl Peer {
         Ok(())
     }
 
-    /// Whether no frame of the match rests on a guess any more.
+    /// Whether every frame of the match has been played with confirmed inputs.
     fn has_finished(&self) -> bool {
         self.session.current_frame() > FRAMES && self.session.confirmed_frame() >= FRAMES
     }

@@ -112,7 +112,8 @@ pub fn run(game: &mut Game) {
     load_after_a_patch(&save, game);
 }
 
-/// On the web a panic aborts, so this also shows that a misfit is mended without unwinding.
+/// Loads the save into a changed script. Panics abort on the web, so this also shows that a load needs no
+/// unwinding.
 fn load_after_a_patch(save: &Save, game: &mut Game) {
     let mut patched = builder().script("ram", ram::<true>).build();
     let [mismatch] = &patched.load(save).unwrap()[..] else {
