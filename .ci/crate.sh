@@ -49,7 +49,7 @@ check_recipes() {
             return 1
         }
     done
-    cargo build --locked -p cotick
+    cargo build --locked -p cotick --features save
     rustc --edition 2024 --test tests/recipes/drivers.rs -o "$RECIPES/run" \
         --extern cotick="$built/libcotick.rlib" -L dependency="$built/deps"
     timeout 120 "$RECIPES/run" --quiet

@@ -19,7 +19,7 @@ macro_rules! links {
                 "recipes" "recipes#choosing-what-to-do" "rules#a-tick-always-ends" "waits#rhythms"
                 "waits#behaviours-that-interrupt-each-other"
                 "waits#signals-watches-semaphores-channels-and-callbacks"
-                "recipes#a-scheduler-for-each-room" "recipes#collecting-many-results"
+                "recipes#a-quest-that-can-be-saved" "rules#trying-again" "rules#ids"
                 "recipes#easing" "recipes#events" "recipes#frame-phases"
                 "recipes#loading-on-a-thread" "recipes#loading-without-scripts" "recipes#pause-menu"
                 "recipes#sliced-path-finding" "recipes#spawning-from-code-that-has-only-the-world"
@@ -62,9 +62,10 @@ page! {
     tutorial
 }
 
+// One recipe is a script, so the page's doctests need the feature `save`.
 page! {
     "Pause menus, cutscenes, path-finding, loading, tests and more.",
-    #[doc = include_str!("../docs/recipes.md")]
+    #[cfg_attr(any(feature = "save", not(doctest)), doc = include_str!("../docs/recipes.md"))]
     recipes
 }
 
@@ -81,7 +82,7 @@ page! {
 }
 
 page! {
-    "When each wait ends, and what it gives.",
+    "When each wait ends, and what it returns.",
     #[doc = include_str!("../docs/waits.md")]
     waits
 }
@@ -93,7 +94,7 @@ page! {
 }
 
 page! {
-    "Mistakes that are easy to make, and their cures.",
+    "Common mistakes, and their fixes.",
     #[doc = include_str!("../docs/pitfalls.md")]
     pitfalls
 }

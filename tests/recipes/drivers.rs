@@ -44,12 +44,42 @@ recipe!(frame_phases, {
     }
 });
 
-recipe!(a_scheduler_for_each_room, {
-    let mut rooms = vec![open_room(1), open_room(2)];
-    let remote = rooms[0].scheduler.remote();
-    remote.spawn(async |cx| cx.with(|game| game.is_over = true));
-    tick_rooms(&mut rooms);
-    assert_eq!(rooms.len(), 1);
+recipe!(pause_menu, {
+    async fn walk(s: save::Script<u32>, (): ()) {
+        s.each_tick(|x, _| *x += 1).await
+    }
+    let new_game = || {
+        let scheduler = Scheduler::<u32>::builder().script("walk", walk).build();
+        (scheduler.add_clock(), scheduler)
+    };
+    // What a tick adds: 1 from the script, and 10 from the menu's task.
+    let tick = |scheduler: &mut Scheduler<u32>| {
+        let mut x = 0;
+        scheduler.tick_with(&mut x);
+        x
+    };
+    let animate = |scheduler: &Scheduler<u32>, ui| {
+        let task = scheduler.task("menu").clock(ui).unsaved();
+        task.spawn(async |cx| cx.each_tick(|x, _| *x += 10).await);
+    };
+
+    let ((ui, mut scheduler), mut menu) = (new_game(), None);
+    scheduler.task("walk").start(walk, ());
+    animate(&scheduler, ui);
+    assert_eq!([(); 2].map(|()| tick(&mut scheduler)), [0, 11]);
+    toggle_menu(&scheduler, &mut menu);
+    assert_eq!(tick(&mut scheduler), 10);
+
+    let save = scheduler.save().unwrap();
+    let (_, mut next_day) = new_game();
+    next_day.load(&save).unwrap();
+    assert_eq!(tick(&mut next_day), 1);
+
+    scheduler.load(&save).unwrap();
+    animate(&scheduler, ui);
+    assert_eq!([(); 2].map(|()| tick(&mut scheduler)), [0, 10]);
+    toggle_menu(&scheduler, &mut menu);
+    assert_eq!(tick(&mut scheduler), 11);
 });
 
 recipe!(easing, {
@@ -129,16 +159,6 @@ recipe!(attack_tokens, {
     }
 });
 
-recipe!(a_task_that_lasts_as_long_as_a_state, {
-    let mut scheduler = Scheduler::<u32>::new();
-    scheduler.spawn(async |cx| {
-        rage(&cx).await;
-        cx.wait(9).await;
-    });
-    assert_eq!(scheduler.tick_with(&mut 0).live, 2);
-    assert_eq!(scheduler.tick_by(secs(5.0), &mut 0).live, 1);
-});
-
 recipe!(a_state_machine, {
     let (mut scheduler, mut state) = (Scheduler::<State>::new(), State::Patrol);
     let (health, distance) = (Watch::new(100), Watch::new(20));
@@ -172,23 +192,6 @@ recipe!(far_enemies_that_think_less_often, {
     assert_eq!(scheduler.tick_with(&mut distances).resumed, 100);
 });
 
-recipe!(collecting_many_results, {
-    let mut scheduler = Scheduler::<()>::new();
-    let raid = |loot: u32| {
-        scheduler.spawn(async move |cx| {
-            cx.wait(10 - loot).await;
-            loot
-        })
-    };
-    let raids: Vec<_> = (0..10).map(raid).collect();
-    raids[9].cancel();
-    let total = scheduler.spawn(|_| total_loot(raids));
-    for _ in 0..11 {
-        scheduler.tick();
-    }
-    assert_eq!(total.try_take(), Some(Ok(36)));
-});
-
 recipe!(sliced_path_finding, {
     let mut ring: Doors = (0..1000).map(|room| vec![(room + 1) % 1000]).collect();
     let mut scheduler = Scheduler::<Doors>::new();
@@ -211,15 +214,15 @@ recipe!(loading_on_a_thread, {
     assert!(read("missing.map").is_err());
 });
 
-recipe!(a_borrowed_or_dyn_world_2, {
-    struct Tape(String);
-    impl Audio for Tape {
-        fn play(&mut self, sound: &str) {
-            self.0.push_str(sound);
-        }
+recipe!(loading_without_scripts, {
+    let (mut scheduler, mut wave) = (Scheduler::<u32>::new(), 0);
+    scheduler.spawn(waves);
+    while wave < 5 {
+        scheduler.tick_with(&mut wave);
     }
-    let (mut scheduler, mut heard) = (Scheduler::<Borrowed<dyn Audio>>::new(), Tape(String::new()));
-    scheduler.spawn(ring);
-    scheduler.tick_with(&mut heard);
-    assert_eq!(heard.0, "bell");
+    load(&mut scheduler, &mut wave, 3);
+    for _ in 0..=100 {
+        assert_eq!(scheduler.tick_with(&mut wave).live, 1);
+    }
+    assert_eq!(wave, 4);
 });
