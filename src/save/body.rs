@@ -1,7 +1,7 @@
 //! A script as a task: how it is resumed and dropped.
 //!
-//! Invariant: a script's body is in the table, where a save finds it, for as long as its task's future
-//! exists.
+//! A script's *body* owns its runner and its future. Invariant: the body is in [`Scripts`], where a save finds it, for
+//! as long as its task's future exists.
 
 use std::cell::{Cell, RefCell};
 use std::panic::resume_unwind;
@@ -27,7 +27,7 @@ use crate::values::{Message, Outcome, Private, Site};
 /// The scripts of one scheduler.
 #[derive(Default)]
 pub(crate) struct Scripts {
-    /// By the slots of their tasks. A script that a load could not bring back has none.
+    /// Indexed by task slot. `None` for a script that a load could not restore.
     pub(super) bodies: RefCell<Table<Option<ScriptBody>, 16>>,
     pub(super) topics: RefCell<Topics>,
     pub(super) lines: RefCell<Lines>,
@@ -43,7 +43,8 @@ const FOREIGN_FUTURE: &str = "cotick: this script awaited a future that is not o
     so cannot be saved; keep the state of a signal, semaphore or channel in the world and wait with `when`, \
     wait for a task with `ended`, and combine waits with cotick's `race`, `join` and `first_of`";
 
-/// The waker that scripts are polled with. Their own waits never touch it, so whatever does is foreign.
+/// The waker that scripts are polled with. A script's own waits never clone or call it, so any use of it reveals a
+/// foreign future.
 pub(super) struct Tripwire {
     was_woken: Arc<Flag>,
     waker: Waker,
@@ -73,7 +74,7 @@ impl Tripwire {
     }
 }
 
-/// Owns a script. Its future points back at the runner that holds it, so this drops the future.
+/// Owns a script. The runner holds the future, which points back at the runner, so dropping this breaks the cycle.
 pub(super) struct ScriptBody {
     pub runner: Rc<Runner>,
 }
@@ -95,7 +96,7 @@ impl Drop for ScriptBody {
     }
 }
 
-/// Some steps were leaked, or carried out of the script. They keep no place in a line, and no closure.
+/// For steps that were leaked, or moved out of the script: releases their permits, subscriptions and closures.
 #[cold]
 fn leave_lines(runner: &Runner) {
     let is_listed = |held: &&mut Held| {
@@ -155,7 +156,7 @@ impl Future for ScriptTask {
         };
         let mut future = runner.future.take().unwrap_or_else(|| make_future(&runner));
         let (stop, has_tripped) = resume(&runner, &mut future);
-        // This skips the call that would drop nothing.
+        // The old value is `None`. Forgetting it saves the call to its destructor.
         std::mem::forget(runner.future.replace(Some(future)));
         match stop.is_some() || has_tripped {
             true => Poll::Ready(Ending(Cell::new(failure_of(stop)))),
@@ -171,7 +172,7 @@ impl Drop for ScriptTask {
     }
 }
 
-/// How a script has ended. Its panic goes on from here.
+/// Returns the failure message of a script that has stopped, if it failed. If it panicked, this resumes the panic.
 #[cold]
 fn failure_of(stop: Option<Box<Stop>>) -> Option<Box<Message>> {
     let (halt, poll) = stop.map_or((None, Ok(Poll::Pending)), |stop| (stop.halt, stop.poll));
@@ -189,7 +190,7 @@ fn make_future(runner: &Runner) -> ScriptFuture {
         .expect("cotick: a script's argument decoded once, and not again")
 }
 
-/// Gives why the script has stopped, if it has, and whether it has touched its waker.
+/// Polls the script once. Returns why it has stopped, if it has, and whether anything used the tripwire.
 #[inline]
 fn resume(runner: &Rc<Runner>, future: &mut ScriptFuture) -> (Option<Box<Stop>>, bool) {
     runner.state().journal.begin_resume();

@@ -1,6 +1,6 @@
-//! The scripts and undos that a scheduler was built with, by name and by the types of their functions.
+//! The *catalog*: the scripts and undos that were registered on the scheduler's builder.
 //!
-//! Invariant: no two scripts have one name up to its `@`, and no two undos have one name.
+//! Invariant: no two scripts have the same name up to the `@`, and no two undos have the same name.
 
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
@@ -13,10 +13,10 @@ use crate::core::{Config, Core, Registered, ScriptTypes};
 use crate::image::Who;
 use crate::values::{Identity, Message, Owner, Site};
 
-/// It gives the message of a failure.
+/// A script's future. Its output is the failure message, if the script returned an `Err`.
 pub(super) type ScriptFuture = Pin<Box<dyn Future<Output = Option<Box<Message>>>>>;
 
-/// Makes a script's future from its argument, and runs none of it.
+/// Makes a script's future from its encoded argument, without running any of the script.
 type Make = dyn Fn(&[u8]) -> Result<ScriptFuture, Error>;
 
 /// Decodes an undo's argument, and runs the undo if it is given a core.
@@ -38,25 +38,24 @@ pub(super) struct UndoEntry {
 pub(super) struct Catalog {
     pub scripts: Vec<ScriptEntry>,
     pub undos: Vec<UndoEntry>,
-    /// What scripts are polled with.
     pub tripwire: RefCell<Tripwire>,
-    /// For encoding journals.
+    /// Scratch space for encoding journals.
     pub buffer: RefCell<Vec<u8>>,
 }
 
-/// A name or a label, without its revision.
+/// A name or a label without its revision: the part before the first `@`.
 pub(super) fn stem(name: &[u8]) -> &[u8] {
     name.split(|&byte| byte == b'@').next().unwrap_or(name)
 }
 
 impl Catalog {
-    /// A scheduler that was built with nothing registered has an empty one.
+    /// The scheduler's catalog, which is empty if nothing was registered.
     pub fn of(core: &Core) -> Rc<Self> {
         let kept = (core.config().registered.as_ref()).map(|it| it.catalog.clone());
         kept.map_or_else(Rc::default, |it| it.downcast().expect("it is a catalog"))
     }
 
-    /// The one that a builder is filling, and the types of its scripts' functions.
+    /// The catalog that a builder is filling, and the types of its scripts' functions.
     pub fn being_built(config: &mut Config) -> (&mut Self, &mut ScriptTypes) {
         let Registered { types, catalog } = &mut **config.registered.get_or_insert_with(|| {
             Box::new(Registered {
@@ -68,7 +67,7 @@ impl Catalog {
         (catalog.expect("only its builder has it"), types)
     }
 
-    /// The script of this name, in any revision.
+    /// The index of the script with this name, in any revision.
     pub fn script(&self, name: &str) -> Option<usize> {
         let is_it = |script: &ScriptEntry| stem(script.name.as_bytes()) == stem(name.as_bytes());
         let exact = self.scripts.iter().position(|it| *it.name == *name);
@@ -79,7 +78,7 @@ impl Catalog {
         (self.undos.iter()).position(|undo| undo.name.as_bytes() == name)
     }
 
-    /// A script's tasks have its registration for their site.
+    /// Describes a task for a save. The task's site tells which script it runs: it is the site of the registration.
     pub fn who(&self, task: &Identity) -> Who {
         let script = (self.scripts.iter()).find(|script| std::ptr::eq(script.site, task.site));
         Who {

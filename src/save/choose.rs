@@ -1,4 +1,4 @@
-//! A script's behaviours that interrupt each other. Each behaviour is a round, and so is a wait between two.
+//! `choose` for scripts. Each behaviour is one round, and so is a wait for the next tick between two behaviours.
 
 use std::fmt::Debug;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -22,11 +22,12 @@ use crate::task::Ctx;
 use crate::values::Site;
 
 impl<W: WorldType + ?Sized> Script<W> {
-    /// As [`Ctx::choose`], with a key that serde takes.
+    /// Runs the behaviour whose key `pick` returns, and interrupts it when `pick` returns another key. It follows the
+    /// rules of [`Ctx::choose`]. The key is saved, so it must implement serde's traits.
     ///
-    /// Each behaviour is a round of a loop, as in [`repeat`](Self::repeat). So the journal stays short, and if
-    /// a later build no longer fits it, only that behaviour starts again. A behaviour's children are saved,
-    /// those of its finished stages and rounds too.
+    /// Each behaviour is one round of a loop named `label`, as in [`repeat`](Self::repeat). So the journal stays short,
+    /// and if a patch no longer fits the saved behaviour, only that behaviour starts again. The save remembers which
+    /// children belong to the behaviour, including those from its finished stages and rounds.
     #[track_caller]
     pub fn choose<L, K, P, F, R>(
         &self,
@@ -65,12 +66,13 @@ impl<W: WorldType + ?Sized> Script<W> {
     }
 }
 
-/// The checkpoint of a `choose`, unless that waits for the next tick. Saves hold it, so it never changes.
+/// The checkpoint of a `choose`, which is `None` while it waits for the next tick. Saves store these fields, so they
+/// must never change.
 #[derive(Serialize, Deserialize)]
 struct Behaviour {
-    /// It is encoded on its own, so that a key which no longer fits its type ends only this behaviour.
+    /// Encoded separately, so that a key which no longer fits its type ends only this behaviour.
     key: Blob,
-    /// The task's ticks and the scheduler's when it began.
+    /// The task's tick count and the scheduler's when the behaviour began.
     began: (u64, u64),
 }
 
@@ -82,7 +84,7 @@ enum Next<K> {
 }
 
 impl Behaviour {
-    /// One that begins now. `None` if the script is not live.
+    /// A behaviour that begins now. `None` if the script is not live.
     fn of<K: Serialize + DeserializeOwned>(key: K, site: Site) -> Option<Self> {
         let runner = Some(Runner::current()).filter(|runner| runner.is_live())?;
         Some(Self {
@@ -119,7 +121,7 @@ impl Behaviour {
         let runner = Runner::current();
         let children = SavedChildren(&runner, runner.scope.get());
         let Ok(key) = value::decode::<K>(&self.key) else {
-            // In a replay, the end of this round is a misfit. The load then has it come here again, live.
+            // In a replay, ending the round here is a misfit. The load restarts the round, which then gets here live.
             children.cancel();
             return Continue(Next::Pick);
         };
@@ -140,7 +142,7 @@ impl Behaviour {
     }
 }
 
-/// The children of a behaviour, which are noted in the scope with this id.
+/// The children of a behaviour. They are listed in the notes of the scope with this id.
 struct SavedChildren<'a>(&'a Runner, u32);
 
 impl Children for SavedChildren<'_> {

@@ -1,7 +1,7 @@
-//! A script's closures for every tick. They are in the same lists as those of tasks.
+//! `each_tick` for scripts. Their closures go in the same lists as those of ordinary tasks.
 //!
-//! A closure takes a ticket as it starts. A load starts them all again, in the order of the tickets of their
-//! groups and then of their own. What a closure has found goes into the journal until its task resumes.
+//! A closure takes a ticket when it starts. A load starts all closures again, ordered by their group's ticket and then
+//! by their own. A closure's result is kept in the journal until its task resumes.
 
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -28,8 +28,11 @@ use crate::inspect::Remark;
 use crate::values::{Failure, Site};
 
 impl<W: WorldType + ?Sized> Script<W> {
-    /// As [`Ctx::each_tick`](crate::Ctx::each_tick). A load skips the calls that `step` has had, so it keeps
-    /// what it changes in the world. What it finds is saved until the task resumes.
+    /// Calls `step` once in every tick, without resuming the script, until it returns `true` or `Some`. It follows the
+    /// rules of [`Ctx::each_tick`](crate::Ctx::each_tick).
+    ///
+    /// A load does not repeat the earlier calls, so `step` cannot change what it captures: keep its counters in the
+    /// world. Its result is saved if the script has not yet resumed to take it.
     #[track_caller]
     #[must_use = "dropping this future stops the calls"]
     pub fn each_tick<R, F>(&self, step: F) -> impl Future<Output = R::Found> + Unpin + use<W, R, F>
@@ -42,7 +45,7 @@ impl<W: WorldType + ?Sized> Script<W> {
     }
 }
 
-/// Snapshots show `remark` for as long as the closure is held.
+/// Makes a step that calls `find` in every tick. Snapshots show `remark` for as long as the step is open.
 #[track_caller]
 pub(super) fn start<W, T, F>(
     kind: Kind,
@@ -77,7 +80,7 @@ where
     poll_fn(move |_| -> Poll<T> { step.poll(found) })
 }
 
-/// What the closure of a step has found. If that is no longer a `T`, it is a misfit.
+/// The result of a step's closure, if it has one. A result that no longer decodes as a `T` is a misfit.
 fn found<T: Serialize + DeserializeOwned>(step: &Step) -> Option<T> {
     let state = step.runner.state();
     let notes = state.journal.scopes[step.key.scope].notes.as_ref()?;
@@ -86,7 +89,7 @@ fn found<T: Serialize + DeserializeOwned>(step: &Step) -> Option<T> {
     step.runner.recover(&bytes, step.key.scope)
 }
 
-/// What a step holds of its closure.
+/// A closure, as its step holds it.
 pub(super) struct HeldClosure {
     shared: Rc<dyn Startable>,
     calls: Calls,
@@ -94,19 +97,19 @@ pub(super) struct HeldClosure {
 }
 
 pub(super) enum Calls {
-    /// It has been replayed, and the load has yet to start it.
+    /// The step was made by a replay, and the load has not yet started the closure.
     NotStarted,
     Started {
         _finder: Finder<()>,
         group: u64,
         ticket: u64,
     },
-    /// It was loaded after its last call. The deadline never comes, and shows the wait in snapshots.
+    /// The closure had its last call before the save. The deadline never comes: it only shows the wait in snapshots.
     Over { _shown: Deadline },
 }
 
 impl HeldClosure {
-    /// It has the tickets of its group and its own if it is being loaded.
+    /// Starts the calls. A load passes the saved `tickets`: the group's, and the closure's own.
     pub fn start(&mut self, task: &TaskRef, tickets: Option<(u64, u64)>) {
         let ticket = tickets.map_or_else(|| take_ticket(task.core()), |(_, ticket)| ticket);
         self.shared.caller().has_ended.set(false);
@@ -120,13 +123,13 @@ impl HeldClosure {
         };
     }
 
-    /// For a load of a closure that has had its last call.
+    /// Call this when a load restores a closure that has had its last call.
     pub fn set_over(&mut self, _shown: Deadline) {
         self.shared.caller().has_ended.set(true);
         self.calls = Calls::Over { _shown };
     }
 
-    /// Dropping what this gives stops the calls, and runs deferred work.
+    /// Dropping the returned value stops the calls, and runs deferred work.
     pub fn take_calls(&mut self) -> Calls {
         std::mem::replace(&mut self.calls, Calls::NotStarted)
     }
@@ -140,7 +143,7 @@ impl HeldClosure {
         }
     }
 
-    /// Its step has ended, or was dropped.
+    /// Call this when the step has ended or was dropped. It removes the closure's result from the journal.
     pub fn end(self, runner: &Runner) {
         let Caller { key, has_ended, .. } = self.shared.caller();
         if has_ended.get() && runner.is_live() {
@@ -226,7 +229,7 @@ impl Caller {
         control::cancel(&task);
     }
 
-    /// Leaves a panic to the innermost `restarting` around the closure. Without one, it fails the task.
+    /// Hands a panic to the innermost `restarting` around the closure. If there is none, the panic fails the task.
     #[cold]
     fn keep_panic(&self, panic: Payload) {
         let state = self.runner.state();

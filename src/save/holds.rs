@@ -1,4 +1,4 @@
-//! What a script's open steps hold, as a save has it, and back.
+//! Converts what a script's open steps hold, such as deadlines, effects and permits, to an image and back.
 
 use std::sync::Arc;
 
@@ -15,11 +15,11 @@ use crate::core::{Deadline, TaskRef, Ticker};
 use crate::flow::Animation;
 use crate::image::{Birth, Blob, Hold, TaskImage};
 
-/// A closure that a load has yet to start: the tickets of its group and its own, and the index of its step.
+/// A closure that a load has yet to start: its group's ticket, its own ticket, and the index of its step.
 pub(super) type DueClosure = ((u64, u64), u32);
 
 impl ScriptBody {
-    /// Adds its task's image.
+    /// Appends the image of the script's task to `images`.
     #[inline]
     pub fn capture(&self, capture: &Capture<'_>, images: &mut Vec<TaskImage>) {
         let state = &mut *self.runner.state();
@@ -40,8 +40,9 @@ impl ScriptBody {
         }
     }
 
-    /// The state of a future follows from its script, its argument and its journal. If it stays whole, it
-    /// lets go of its effects, and `calls` gets those of its closures.
+    /// Decides how much of this live task a load can reuse for `image`. A future's state follows from its script, its
+    /// argument and its journal, so it can stay if those are the same. In that case this also drops the script's
+    /// effects, and moves the registrations of its closures to `calls`.
     pub fn stays_for(&self, task: &Record, image: &TaskImage, calls: &mut Vec<Calls>) -> Stay {
         let mut state = self.runner.state();
         let (birth, saved) = (state.birth(&self.runner, task), &image.birth);
@@ -70,7 +71,7 @@ impl ScriptBody {
         }
     }
 
-    /// Its closures are left to [`start_closure`](Self::start_closure), and go to `due`.
+    /// Restores the script's waits. Each closure is passed to `due`, for [`start_closure`](Self::start_closure).
     pub fn restore_waits(
         &self,
         restore: &Restore<'_>,
@@ -126,13 +127,13 @@ fn add_rare(capture: &Capture<'_>, image: &mut TaskImage, step: &OpenStep) {
         Held::Undo(_) => Hold::Undo,
         Held::Effect(guard) => Hold::Effect(capture.effect(guard)),
         Held::Permit(place) => Hold::Permit(place.saved(capture.task.core())),
-        // Its closure panicked, and the script caught that and kept the future.
+        // The step's closure panicked, and the script caught the panic and kept the future. It holds nothing to save.
         _ => return,
     };
     image.add(step.key, step.kind, hold);
 }
 
-/// Sets what a step waits on, and makes that first if the step was replayed.
+/// Sets a step's wait to the saved state. A replayed step has no wait yet, so this makes one first.
 #[inline(always)]
 fn restore_wait(restore: &Restore<'_>, step: &mut OpenStep, index: u32, hold: &Hold) {
     if matches!(step.held, Held::Nothing) {
@@ -141,7 +142,7 @@ fn restore_wait(restore: &Restore<'_>, step: &mut OpenStep, index: u32, hold: &H
             Hold::Ticker(_) => Held::Ticker(Ticker(blank_wait(restore, step))),
             _ => Held::Nothing,
         };
-        // This skips the call that would drop nothing.
+        // The old value is `Nothing`. Forgetting it saves the call to its destructor.
         std::mem::forget(std::mem::replace(&mut step.held, blank));
     }
     match (&mut step.held, hold) {
@@ -156,7 +157,7 @@ fn blank_wait(restore: &Restore<'_>, step: &OpenStep) -> Deadline {
     Deadline::endless(restore.0.clone(), step.kind.shown_as(), step.site)
 }
 
-/// A topic or an awaited task is the one that this build's code asks for. All else is as it was saved.
+/// The topic or the awaited task comes from this build's code. Everything else is restored as it was saved.
 #[inline(never)]
 fn restore_rare_wait(restore: &Restore<'_>, step: &mut OpenStep, index: u32, hold: &Hold) {
     let task = restore.0;

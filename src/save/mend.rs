@@ -1,7 +1,7 @@
-//! Brings one script back by a replay, and mends what a changed build no longer fits.
+//! Restores one script by a replay, and repairs its journal where a patch has changed the code.
 //!
-//! The scopes that do not fit are cut out of the journal, and the replay begins anew with a new future. Each
-//! time there is less left to fit.
+//! The scopes that do not fit are cut out of the journal, and the replay starts over with a new future. Each attempt
+//! leaves less of the journal to fit, so the loop ends.
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -29,7 +29,7 @@ pub(super) struct Repair {
     pub has_restarted: bool,
     /// Whether revisions are all that differs.
     pub is_revision: bool,
-    /// The names and arguments of the undos to run, and the tasks to cancel.
+    /// The undos to run, by name and argument, and the tasks to cancel.
     pub undos: Vec<(Blob, Blob)>,
     pub started: TaskRoll,
 }
@@ -37,20 +37,20 @@ pub(super) struct Repair {
 /// Why a replay has failed.
 enum Setback {
     Misfits(Vec<Halt>),
-    /// None can ever fit.
+    /// No replay can ever succeed, for this reason.
     Hopeless(String),
 }
 
 pub(super) struct Revival<'a> {
     pub core: &'a Rc<Core>,
     pub catalog: &'a Rc<Catalog>,
-    /// `None` if it is no longer registered.
+    /// The script's index in the catalog. `None` if it is no longer registered.
     pub script: Option<usize>,
     pub task: &'a TaskImage,
 }
 
 impl Revival<'_> {
-    /// Gives the script's body, unless it must be cancelled.
+    /// Returns the script's body, or `None` if its task must be cancelled.
     #[inline]
     pub fn run(&self, repairs: &mut Vec<Repair>) -> Option<ScriptBody> {
         let (journal, has_trails) = Journal::load(self.core, &self.task.journal);
@@ -60,7 +60,7 @@ impl Revival<'_> {
         }
     }
 
-    /// One replay, whose body takes `journal` if it fits.
+    /// Makes one replay. If it fits, the new body owns `journal`. If not, the error returns the journal.
     #[inline]
     fn attempt(
         &self,
@@ -174,7 +174,7 @@ impl Revival<'_> {
 }
 
 impl Repair {
-    /// Has the parts around these misfits start again.
+    /// Marks the scopes around these misfits to start again.
     fn restart(&mut self, journal: &mut Journal, mut misfits: Vec<Halt>, open: &mut Vec<Open>) {
         for misfit in &mut misfits {
             misfit.scope = journal.restart_point(misfit.scope);
@@ -212,7 +212,7 @@ impl RunState {
             || (self.steps.iter().any(asks) && !self.differences(open, false).is_empty())
     }
 
-    /// How its calls differ from the saved ones, though its awaits fit.
+    /// Describes how the replayed calls differ from the saved ones, although the awaits fit.
     #[cold]
     fn differences(&self, open: &[Open], has_trails: bool) -> Vec<String> {
         let path = |scope| self.journal.path(scope);

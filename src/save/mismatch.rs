@@ -10,10 +10,11 @@ use crate::values::{OneLine, Owner, TaskId};
 pub(super) const REVISED_LABEL: &str = "a label was revised";
 pub(super) const REVISED_SCRIPT: &str = "its script was revised";
 
-/// A task of a save that this build's code does not fit.
+/// A report from [`Scheduler::load`](crate::Scheduler::load): a script's code has changed, and no longer fits one of
+/// the saved tasks.
 ///
-/// It displays as one line. That has the path of labels to each part that differs, and says what was done
-/// about it. To be rid of it, mark the edit with [`patched`](super::Script::patched).
+/// It displays as one line, which names each part that differs by its labels, and says what the load did about it. To
+/// avoid a mismatch, mark the edit with [`patched`](super::Script::patched).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mismatch {
     pub(super) task: TaskId,
@@ -27,7 +28,7 @@ pub struct Mismatch {
 }
 
 impl Mismatch {
-    /// The task, as it was saved.
+    /// The id that the task had in the save.
     pub fn task(&self) -> TaskId {
         self.task
     }
@@ -42,7 +43,7 @@ impl Mismatch {
         self.owner
     }
 
-    /// Whether the task is gone.
+    /// Whether the task is gone: the load had to cancel it, or it had ended before the save and left an undo.
     pub fn is_dropped(&self) -> bool {
         self.is_dropped
     }
@@ -59,7 +60,8 @@ impl Mismatch {
         self.is_revision
     }
 
-    /// How many of its undos will never run, as their names are gone or their arguments no longer decode.
+    /// How many of the task's undos will never run, because their names are no longer registered or their arguments no
+    /// longer decode.
     pub fn lost_undos(&self) -> usize {
         self.lost_undos
     }
@@ -75,7 +77,7 @@ impl fmt::Display for Mismatch {
     }
 }
 
-/// What a part that starts again remembers, as findings.
+/// Describes, for a `Mismatch`, what a scope that starts again remembers.
 pub(super) fn describe_memories(memories: &[Memory]) -> impl Iterator<Item = String> {
     let (mut finished, mut open) = (Vec::new(), Vec::new());
     let (mut seen, mut repeated) = (BTreeSet::new(), BTreeSet::new());
@@ -104,7 +106,6 @@ pub(super) fn describe_memories(memories: &[Memory]) -> impl Iterator<Item = Str
         .filter_map(|(what, paths)| listed(what, &paths))
 }
 
-/// `None` if there are no items.
 pub(super) fn listed(what: &str, items: &[String]) -> Option<String> {
     (!items.is_empty()).then(|| format!("{what}: {}", items.join(", ")))
 }

@@ -1,7 +1,7 @@
 //! Lets only so many scripts do something at once, in the order in which they asked.
 //!
-//! Invariant: the first in the line of a topic has at least as many permits out as it allows, except during a
-//! load.
+//! Each topic has a *line*: a queue of waiters. Invariant: except during a load, the first in a line cannot be served,
+//! because at least as many permits are out as it allows.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -21,7 +21,7 @@ use crate::core::wait::sleep;
 use crate::core::{Core, TaskRef, WorldType};
 use crate::image::{Kind, PermitImage};
 
-/// What [`Script::acquire`] gives. Dropping it passes it on, and so does the end of its task.
+/// A permit from [`Script::acquire`]. When it is dropped, or its task ends, it goes to the next script in line.
 #[must_use = "dropping a permit passes it on: bind it to a name, such as `_permit`"]
 pub struct ScriptPermit(#[expect(dead_code, reason = "dropping it passes the permit on")] Step);
 
@@ -32,8 +32,8 @@ impl fmt::Debug for ScriptPermit {
 }
 
 impl<W: WorldType + ?Sized> Script<W> {
-    /// Waits for a permit of `topic`, of which at most `permits` may be out: a script's
-    /// [`Semaphore`](crate::sync::Semaphore).
+    /// Waits until fewer than `permits` permits of `topic` are held, and returns one. Use it where an ordinary task
+    /// would use a [`Semaphore`](crate::sync::Semaphore). A topic is any number that you choose.
     ///
     /// ```
     /// const BENCH: u64 = 1;
@@ -45,9 +45,10 @@ impl<W: WorldType + ?Sized> Script<W> {
     /// }
     /// ```
     ///
-    /// It joins the line at its first poll. The first in line is served, paused or not, when fewer than its own
-    /// `permits` are out. Dropping the wait gives up its place. Holders and the line are saved, and
-    /// [`notify`](Self::notify) does not affect them.
+    /// The script joins the line when it first polls the future, and leaves it if the future is dropped. Scripts are
+    /// served in that order, even while paused. If they pass different `permits`, the number of the first in line
+    /// counts, so a 0 blocks the whole line. A save keeps the holders and the line. [`notify`](Self::notify) does not
+    /// affect them.
     #[track_caller]
     pub fn acquire(
         &self,
@@ -78,7 +79,7 @@ impl<W: WorldType + ?Sized> Script<W> {
             let (permit, wait) = steps.get_or_insert_with(begin);
             let is_served = |wait: &Step| {
                 let is_served = |held: &mut _| matches!(held, Held::Permit(it) if it.is_served(&wait.runner.core));
-                // Asking the deadline lists the wait in snapshots.
+                // `is_due` polls the endless deadline, which makes snapshots list the wait.
                 (permit.as_ref()?.held(is_served) || wait.is_due()).then_some(())
             };
             std::task::ready!(wait.poll(is_served));
@@ -92,9 +93,9 @@ impl<W: WorldType + ?Sized> Script<W> {
 /// The lines of all topics.
 #[derive(Default)]
 pub(super) struct Lines {
-    /// The slot of each one's task, and how many permits it allows.
+    /// For each waiter, its task's slot and the `permits` that it passed.
     waiting: BTreeMap<Listener, (u32, u32)>,
-    /// For each topic that has permits out, how many.
+    /// The number of permits that are held, for each topic that has any.
     out: BTreeMap<u64, u32>,
 }
 
@@ -103,7 +104,7 @@ impl Lines {
         self.out.get(&topic).copied().unwrap_or(0) < permits
     }
 
-    /// Serves the first in the line of a topic, for as long as there is room.
+    /// Hands out permits from the front of a topic's line, for as long as there is room.
     fn serve(&mut self, core: &Core, topic: u64) {
         while let Some((&first, &(slot, permits))) = self.waiting.range(line_of(topic)).next()
             && self.has_room(topic, permits)
@@ -114,7 +115,7 @@ impl Lines {
         }
     }
 
-    /// For the end of a load, in which a patch may have taken permits from their holders.
+    /// Call this at the end of a load: a round that starts again may have lost its permits.
     pub fn serve_all(&mut self, core: &Core) {
         let mut next = Some(0);
         while let Some((&(topic, ..), _)) =
@@ -126,7 +127,7 @@ impl Lines {
     }
 }
 
-/// A place in a line or, once that is served, a permit.
+/// A place in a line, which becomes a permit when it is served.
 pub(super) struct Place {
     listener: Listener,
     permits: u32,
@@ -180,7 +181,7 @@ impl Place {
         }
     }
 
-    /// Gives up the place or the permit, and serves the next.
+    /// Gives up the place or the permit, and serves the next in line.
     pub fn leave(self, core: &Core) {
         let (lines, topic) = (
             &mut *core.extensions.scripts.lines.borrow_mut(),

@@ -1,10 +1,11 @@
-//! Brings a new future to where its journal ends, or finds out in which scopes it does not fit.
+//! A *replay* runs a new future to the point where its journal ends. A *misfit* is a place where the code does
+//! something other than what the journal has recorded.
 //!
-//! A replay polls the future once for each resume that the journal has marked. A step is ready only if the
-//! next entry is its own. At a misfit the step stays pending, so nothing needs to unwind.
+//! A replay polls the future once for each resume in the journal. A step is ready only if the next entry belongs to it.
+//! At a misfit the step stays pending, so nothing needs to unwind.
 //!
-//! The first replay stops at the first misfit. If there is one, further replays are *surveys*: they mark that
-//! scope as broken, pass over its entries, and go on, so that they find the misfits of many scopes at once.
+//! The first replay stops at the first misfit. Any further replays are *surveys*: at a misfit they mark the scope as
+//! broken, skip its entries and go on, so that one replay finds the misfits of many scopes.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -32,8 +33,8 @@ pub(super) struct Replay {
 }
 
 impl Journal {
-    /// The scope that starts again for a misfit in this one: the innermost that has a label and has begun,
-    /// or else the script itself.
+    /// The scope that must start again after a misfit in `scope`: the innermost one at or around it that has a label
+    /// and has begun, or else the script itself.
     pub fn restart_point(&self, scope: u32) -> u32 {
         let mut around = self.scopes.and_around(scope);
         (around.find(|it| it.has_label() && self.has_begun(it.id))).map_or(ROOT, |it| it.id)
@@ -41,7 +42,7 @@ impl Journal {
 }
 
 impl RunState {
-    /// Where the next entry of this poll is.
+    /// The index of the next entry of this poll.
     #[inline]
     fn next_unread(&mut self) -> Option<usize> {
         if self.replay.misfits.is_some() {
@@ -87,7 +88,7 @@ impl RunState {
     }
 }
 
-/// What a save has for an open step.
+/// What `open` has saved for this step, if it has a step with the same key and kind.
 #[inline(always)]
 pub(super) fn saved_as<'a>(open: &'a [Open], step: &OpenStep) -> Option<&'a Hold> {
     let saved = match open.len() {
@@ -98,7 +99,7 @@ pub(super) fn saved_as<'a>(open: &'a [Open], step: &OpenStep) -> Option<&'a Hold
 }
 
 impl Runner {
-    /// Replays the journal, which must end with the steps in `open` open. Gives the misfits, if any.
+    /// Replays the journal. At its end, exactly the steps in `open` must be open. Returns the misfits.
     pub fn replay(
         self: &Rc<Self>,
         future: &mut ScriptFuture,
@@ -112,7 +113,7 @@ impl Runner {
         misfits
     }
 
-    /// Gives the misfit at which it had to stop.
+    /// Makes all the polls of a replay. Returns the misfit that stopped it, if any.
     fn poll_through(
         self: &Rc<Self>,
         future: &mut ScriptFuture,
@@ -123,7 +124,8 @@ impl Runner {
         if !self.state().journal.has_begun {
             return None;
         }
-        // The first poll has the entries before the first mark, and each other starts with one.
+        // The first poll gets the entries before the first one with `is_first`. Each later poll starts at such an
+        // entry.
         for marks in std::iter::once(0).chain(std::iter::repeat(1)) {
             let mut state = self.state();
             let (start, entries) = (state.replay.unread.end, &state.journal.entries);
@@ -138,7 +140,7 @@ impl Runner {
                 stop.poll.err().into_iter().for_each(discard);
                 return stop.halt.or_else(|| Some(halt_in(ROOT)));
             }
-            // The entries behind this one may be unread only because of it.
+            // Blame only the first unread entry: it may be what has blocked the later ones.
             if let Some(scope) = self.state().scope_of_next_unread() {
                 return Some(halt_in(scope));
             }
@@ -150,7 +152,8 @@ impl Runner {
         self.state().halt.take()
     }
 
-    /// Takes the next entry if it is this step's, and gives where it is. One of another kind is a misfit.
+    /// Takes the next entry if it has this step's key, and returns its index. An entry with the right key and another
+    /// kind is a misfit.
     #[inline]
     pub fn take_entry(&self, key: StepKey, kind: Kind) -> Option<usize> {
         let mut state = self.state();
@@ -170,7 +173,7 @@ impl Runner {
         Some(self.state().journal.entries[at].event.clone())
     }
 
-    /// A guard cannot wait for its entry, so that must be the next.
+    /// Takes a guard's entry. A guard cannot stay pending, so it is a misfit unless its entry is the next one.
     pub fn take_event_of_guard(&self, key: StepKey, kind: Kind) -> Option<Event> {
         while self.mode.get() == Mode::Replaying {
             if let Some(event) = self.take_event(key, kind) {
@@ -180,7 +183,7 @@ impl Runner {
             if state.journal.scopes.is_broken(key.scope) {
                 break;
             }
-            // If it has an entry further on, the misfit is in the scope whose entry is in the way.
+            // If the guard has an entry further on, blame the scope whose entry is in the way.
             let fits_later =
                 (state.journal.entries_of(key.scope)).any(|it| (it.key, it.kind) == (key, kind));
             let scope = state.scope_of_next_unread().filter(|_| fits_later);
@@ -190,8 +193,8 @@ impl Runner {
         None
     }
 
-    /// A scope's code has been polled, and is pending. In a survey, an entry of its own that it has left
-    /// unread must not keep the scopes after it from theirs.
+    /// Call this when a scope's code has been polled and is pending. In a survey, an unread entry of that scope counts
+    /// as a misfit at once, so that it does not block the entries of later scopes.
     #[inline(never)]
     pub fn check_all_read(&self, scope: u32) {
         let mut state = self.state();

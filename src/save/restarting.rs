@@ -1,4 +1,4 @@
-//! A part of a script that starts afresh after each failure. Its attempts and its delays are rounds.
+//! `restarting` for scripts. Each attempt is one round, and so is each delay between two attempts.
 
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -19,11 +19,11 @@ use crate::time::{Moment, Span};
 use crate::values::{Message, Outcome, Private, discard};
 
 impl<W: WorldType + ?Sized> Script<W> {
-    /// [`spawn_restarting`](crate::TaskBuilder::spawn_restarting) from the inside: runs `attempt` again
-    /// after each `Err` or panic.
+    /// Runs `attempt`, and runs it again after each `Err` or panic, with the delays that `backoff` sets. Use it inside
+    /// a script where an ordinary task would use [`spawn_restarting`](crate::TaskBuilder::spawn_restarting).
     ///
-    /// Each failure cancels all the task's children, and is reported. When the [`Backoff`] gives up, the
-    /// last failure's message is returned, and not reported.
+    /// Each failure cancels all the task's children, and is reported. When the [`Backoff`] gives up, the last failure
+    /// is not reported: its message is returned as the `Err`.
     #[track_caller]
     pub fn restarting<O, F>(
         &self,
@@ -48,14 +48,15 @@ impl<W: WorldType + ?Sized> Script<W> {
     }
 }
 
-/// The checkpoint of a `restarting`. Saves hold it, so it never changes.
+/// The checkpoint of a `restarting`: its run of consecutive failures. Saves store these fields, so they must never
+/// change.
 #[derive(Serialize, Deserialize)]
 struct Streak {
     failures: u32,
     growth: f64,
     /// The task's ticks and nanoseconds when the latest attempt began.
     started: (u64, u64),
-    /// If there is one, this round waits it out, and the next makes the attempt.
+    /// If set, this round only waits for the delay, and the next round makes the attempt.
     delay: Option<Span>,
 }
 
@@ -98,7 +99,7 @@ impl Streak {
             })
             .await
         };
-        // No round ends in a replay that fits, so there the caller finds a misfit.
+        // In a replay this ends the round, which the caller treats as a misfit: no round ends in a replay that fits.
         let Some((message, is_panic)) = failure.filter(|_| runner.is_live()) else {
             return Break(Ok(()));
         };
@@ -120,7 +121,7 @@ impl Streak {
     }
 }
 
-/// The message of a panic that a closure of `each_tick` has had in this attempt since the last resume.
+/// Takes the message of a panic that an `each_tick` closure of this attempt has had since the last resume.
 fn take_closures_panic(runner: &Runner, scope: u32) -> Option<Message> {
     let journal = &mut runner.state().journal;
     journal.scopes[scope]

@@ -1,4 +1,4 @@
-//! A whole load: brings the scripts back, and then deals with those that a changed build no longer fits.
+//! The top level of a load: restores the scripts, and then deals with those that the code no longer fits.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -67,14 +67,14 @@ pub(super) fn load(core: &Rc<Core>, image: &Image, site: Site) -> Vec<Mismatch> 
 struct Aftermath<'a> {
     core: &'a Rc<Core>,
     catalog: &'a Rc<Catalog>,
-    /// Of the load.
+    /// Where `load` was called.
     site: Site,
-    /// By the numbers of their tasks.
+    /// Keyed by task number.
     mismatches: BTreeMap<u64, Mismatch>,
 }
 
 impl Aftermath<'_> {
-    /// Has an undo run in the next pass. Gives `false` if it is lost.
+    /// Queues an undo for the next pass. Returns `false` if the undo is lost.
     fn queue_undo(
         &mut self,
         who: &Who,

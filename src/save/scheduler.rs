@@ -19,7 +19,7 @@ use crate::scheduler::{Scheduler, SchedulerBuilder};
 use crate::task::{Ctx, Remote, RemoteTaskBuilder, TaskBuilder};
 use crate::values::{Outcome, Private, TaskId};
 
-/// A function that captures nothing is known by its type alone.
+/// Identifies a function by its type. That works only for a function that captures nothing.
 #[track_caller]
 fn function_id<F: 'static>() -> TypeId {
     assert!(
@@ -34,15 +34,15 @@ fn function_id<F: 'static>() -> TypeId {
 impl<W: WorldType + ?Sized> SchedulerBuilder<W> {
     /// Registers a script, so that it can be [started](TaskBuilder::start), saved and loaded.
     ///
-    /// Saves know it by `name`, so keep that for good. What follows an `@` is a revision: change it, as
-    /// from `"guard"` to `"guard@2"`, to make older saves start the script again. `script` may capture
-    /// nothing. An `Err` that it returns is a failure, and any other outcome is dropped.
+    /// Saves identify the script by `name`, so never change it. Text after an `@` is a revision: change `"guard"` to
+    /// `"guard@2"` to make older saves start the script from the beginning. If the script returns an `Err`, that is
+    /// reported as a failure. Any other result is dropped.
     ///
     /// Needs the Cargo feature `save`.
     ///
     /// # Panics
     ///
-    /// If a script has this name already, in any revision, or `script` captures something.
+    /// If `name` is already registered, in any revision, or if `script` captures something or is a function pointer.
     #[track_caller]
     pub fn script<F, A, Fut>(mut self, name: impl Into<String>, script: F) -> Self
     where
@@ -56,7 +56,7 @@ impl<W: WorldType + ?Sized> SchedulerBuilder<W> {
             "cotick: the script name {name:?} is registered twice; saves tell scripts apart by what precedes `@`"
         );
         types.functions.push(function_id::<F>());
-        // It has no size, so nothing is leaked.
+        // `script` is zero-sized, so nothing is leaked.
         let script: &F = Box::leak(Box::new(script));
         let make = move |argument: &[u8]| {
             let argument = value::decode(argument)?;
@@ -76,14 +76,14 @@ impl<W: WorldType + ?Sized> SchedulerBuilder<W> {
         self
     }
 
-    /// Registers an undo, for scripts to [defer](Script::defer). Saves know it by `name`, so keep that
-    /// for good. `undo` may capture nothing.
+    /// Registers an undo, so that scripts can [defer](Script::defer) it. Saves identify the undo by `name`, so never
+    /// change it.
     ///
     /// Needs the Cargo feature `save`.
     ///
     /// # Panics
     ///
-    /// If an undo has this name already, or `undo` captures something.
+    /// If `name` is already registered, or if `undo` captures something or is a function pointer.
     #[track_caller]
     pub fn undo<F, A>(mut self, name: impl Into<String>, undo: F) -> Self
     where
@@ -129,7 +129,7 @@ const UNSAVED: &str = "cotick: a script is always saved, and this one was starte
 const CHILD_OF_UNSAVED: &str = "cotick: a script is always saved, and this one was started as the child of an \
     unsaved task, which a load would end; give it another parent, or an owner";
 
-/// Which script to start, and its argument.
+/// The index of the script to start, and its encoded argument.
 struct Start(usize, Blob);
 
 impl Start {
@@ -181,15 +181,15 @@ impl Start {
 }
 
 impl<W: WorldType + ?Sized> TaskBuilder<W> {
-    /// Has saves leave the task out, with its undos and the ordinary tasks that it spawns. So a hit flash can share
-    /// owners, clocks and stuns with scripts, and does not keep the game from saving.
+    /// Leaves the task out of saves, along with its undos and the ordinary tasks that it spawns. Use it for a task that
+    /// a load may simply end, such as a hit flash. Any other ordinary task makes [`save`](Scheduler::save) fail.
     ///
-    /// After a load the task has ended, without its undos. An effect that it has made
-    /// [`lasting`](crate::TimeEffect::lasting) is saved as ever. A script that is started as unsaved, or as the
-    /// child of an unsaved task, fails.
+    /// After a load the task has ended, and its undos have not run. An effect that it has made
+    /// [`lasting`](crate::TimeEffect::lasting) is still saved. A script fails if it is started as unsaved, or as the
+    /// child of an unsaved task.
     ///
-    /// The task takes ids, jitter and staggering from the same source as scripts do, so it does not suit
-    /// rollback or checksums.
+    /// Unsaved tasks use up ids, jitter and staggering, as scripts do. For rollback or checksums, keep them on a second
+    /// scheduler.
     ///
     /// Needs the Cargo feature `save`.
     pub fn unsaved(mut self) -> Self {
@@ -217,7 +217,7 @@ impl<W: WorldType + ?Sized> TaskBuilder<W> {
 }
 
 impl<W: WorldType + ?Sized> RemoteTaskBuilder<W> {
-    /// Has saves leave the task out, as [`TaskBuilder::unsaved`] does.
+    /// Leaves the task out of saves. See [`TaskBuilder::unsaved`].
     ///
     /// Needs the Cargo feature `save`.
     pub fn unsaved(mut self) -> Self {
@@ -247,35 +247,38 @@ impl<W: WorldType + ?Sized> RemoteTaskBuilder<W> {
 }
 
 impl<W: WorldType + ?Sized> Scheduler<W> {
-    /// Saves the scripts, the clocks, the effects that scripts and timers hold, and what waits for the
-    /// next pass. It changes nothing. Store it with the world as that is now.
+    /// Saves the scripts, the clocks, lasting effects, the effects that scripts hold, and whatever is queued for the
+    /// next pass. Saving does not change how the game goes on. The world is not included: store it as it is at this
+    /// moment.
     ///
     /// Needs the Cargo feature `save`.
     ///
     /// # Errors
     ///
-    /// While an ordinary task is live or queued, or an undo of one is waiting, unless that task is
-    /// [`unsaved`](TaskBuilder::unsaved).
+    /// If an ordinary task is live or queued, or has left an undo that has not run yet. Start that task as a script, or
+    /// spawn it with [`unsaved`](TaskBuilder::unsaved).
     pub fn save(&self) -> Result<Save, SaveError> {
         let image = state::capture(self.typed.core());
         (image.map(|image| Save::new(image.into(), &[]))).map_err(SaveError)
     }
 
-    /// Replaces all tasks, clocks and queued calls with those of `save`. Restore the world too, and every
-    /// later pass is as it would have been.
+    /// Replaces all tasks, clocks and queued calls with those of `save`. Restore the world first. With the same code,
+    /// settings and calls, the game then goes on exactly as it would have after the save.
     ///
-    /// It runs no undo, and disarms undos and [`CancelGuard`](crate::CancelGuard)s as
-    /// [`clear`](Self::clear) does. A [`TimeEffect`](crate::TimeEffect) that the game holds stays in
-    /// force, unless its task or clock is not in the save.
+    /// No undo runs. Existing undos and [`CancelGuard`](crate::CancelGuard)s are disarmed, as by
+    /// [`clear`](Self::clear), so make the guards of the restored world after this call. A
+    /// [`TimeEffect`](crate::TimeEffect) that the game holds stays in force, unless its task or clock is not in the
+    /// save.
     ///
-    /// It gives a [`Mismatch`] for each task that this build's code does not fit, in spawn order. Unless
-    /// [`on_failure`](SchedulerBuilder::on_failure) is set, each also goes where failures go.
+    /// Returns a [`Mismatch`] for each task whose script has changed and no longer fits the save, in spawn order.
+    /// Unless [`on_failure`](SchedulerBuilder::on_failure) is set, each also goes to stderr, and to `log` or `tracing`
+    /// if that Cargo feature is on.
     ///
     /// Needs the Cargo feature `save`.
     ///
     /// # Errors
     ///
-    /// If the save has more tasks than [`max_tasks`](SchedulerBuilder::max_tasks). Nothing has changed then.
+    /// If the save has more tasks than [`max_tasks`](SchedulerBuilder::max_tasks). The scheduler is then unchanged.
     #[track_caller]
     pub fn load(&mut self, save: &Save) -> Result<Vec<Mismatch>, LoadError> {
         let (core, image) = (self.typed.core(), save.image());
@@ -304,8 +307,8 @@ impl<W: WorldType + ?Sized> Ctx<W> {
 }
 
 impl<W: WorldType + ?Sized> Remote<W> {
-    /// Wakes the scripts that wait in a [`when`](Script::when) on `topic`. From a running task, the
-    /// longest waiter is first; otherwise they line up in spawn order.
+    /// Wakes the scripts that wait in a [`when`](Script::when) on `topic`. If a running task calls this, the longest
+    /// waiter is woken first. Otherwise they line up in spawn order.
     ///
     /// Needs the Cargo feature `save`.
     pub fn notify(&self, topic: u64) {

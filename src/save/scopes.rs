@@ -1,7 +1,7 @@
-//! `repeat` and `stage`: parts of a script that forget what happened inside them.
+//! `repeat` and `stage`: scopes whose journal entries are erased when they end.
 //!
-//! Both are a loop of *rounds*, as `restarting` and `choose` are too. Each round starts from a checkpoint, with
-//! an entry of its own, and its end erases its entries.
+//! Every scope but the script itself is a loop of rounds, and a `stage` has just one. A round starts from a
+//! *checkpoint*: its encoded state, which is kept in the entry that opens the scope.
 
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -18,14 +18,15 @@ use crate::core::{Core, WorldType};
 use crate::image::{Blob, Kind};
 use crate::values::Site;
 
-/// What a round of [`Script::repeat`] may return: `()` or a [`ControlFlow`]. Name it to wrap that call.
+/// What the closure of [`Script::repeat`] may return: `()` or a [`ControlFlow`]. You need this trait only to write a
+/// generic wrapper of `repeat`.
 #[diagnostic::on_unimplemented(
     message = "a round of `repeat` returns `()` or a `ControlFlow<T>`, not `{Self}`",
     note = "return `ControlFlow::Break(value)` to end the loop, and `ControlFlow::Continue(())` to go on; \
             `value` must be `Serialize + DeserializeOwned`"
 )]
 pub trait Round {
-    /// What the loop gives when it ends.
+    /// What the loop returns when it ends.
     type Output: Serialize + DeserializeOwned;
 
     /// `Break` ends the loop.
@@ -51,12 +52,15 @@ impl<T: Serialize + DeserializeOwned> Round for ControlFlow<T> {
 }
 
 impl<W: WorldType + ?Sized> Script<W> {
-    /// A loop whose journal does not grow. It records `state` at the start of each round, and forgets the
-    /// round before.
+    /// A script's loop: calls `round` again and again. Use it in place of `loop`, `while` or a long `for`, which would
+    /// make every save grow. Keep the loop's variables in `state`: it is saved at the start of each round, and earlier
+    /// rounds are forgotten.
     ///
-    /// A round returns `()` to go on for ever, or a [`ControlFlow`], whose `Break` ends the loop with a
-    /// value. If a later build no longer fits the saved round, that round starts again from its `state`; a
-    /// change to `label` after an `@` forces this.
+    /// A round that returns `()` goes on to the next round, so a bare `return` means `continue`. To end the loop with a
+    /// value, return [`ControlFlow::Break`]. The task fails if a wait or a guard outlives the round that made it.
+    ///
+    /// Saves identify the loop by `label`. If a patch no longer fits the saved round, that round starts again from its
+    /// `state`. To force that, add or change a revision, as from `"duty"` to `"duty@2"`.
     #[track_caller]
     pub fn repeat<L, S, R, F>(
         &self,
@@ -79,13 +83,13 @@ impl<W: WorldType + ?Sized> Script<W> {
         )
     }
 
-    /// A part of a script that, once it has finished, keeps only its result. It is not run again if a later
-    /// build makes the code around it start again. But each round of a loop, and each attempt of a
-    /// [`restarting`](Self::restarting), begins with no finished stages.
+    /// Runs a part of a script, and then keeps only its result. Use it for a chapter of a quest, or for a reward that
+    /// must be paid only once: a finished stage does not run again when a patch restarts the code around it. Each new
+    /// round of a loop, and each attempt of a [`restarting`](Self::restarting), does run its stages again.
     ///
-    /// If a later build no longer fits an unfinished stage, it starts over; a change to `label` after an
-    /// `@` forces this. A label that is used twice in one scope is two stages, counted in the order they
-    /// are reached. So give each arm of a race or a join labels of its own.
+    /// Saves identify the stage by `label`. If a patch no longer fits an unfinished stage, the stage starts again. To
+    /// force that, add or change a revision, as from `"intro"` to `"intro@2"`. Stages with the same label are told
+    /// apart by the order in which they are reached, so give each arm of a race or a join its own labels.
     #[track_caller]
     pub fn stage<L, T, F>(&self, label: L, stage: F) -> impl Future<Output = T> + use<W, L, T, F>
     where

@@ -1,10 +1,10 @@
-//! One await or guard of a script, from its making to its end.
+//! A *step* is one await or one guard of a script. It is *open* from when it is made until it ends or is dropped.
 //!
-//! A future holds only an index. What the step waits on is in the script's state, where a save finds it,
-//! and where a load sets it. A scope is a step that waits on nothing, and has no place there.
+//! The future holds only an index. What the step waits on is in the runner, where a save reads it and a load sets it. A
+//! scope is a step too, but it waits on nothing, so the runner does not list it.
 //!
-//! Invariant: in a replay, a step holds nothing that the scheduler knows of. Once it is live, it always
-//! holds something between two resumes.
+//! Invariant: in a replay, a step holds nothing that the scheduler knows of. A live step always holds something between
+//! two resumes.
 
 use std::cell::RefMut;
 use std::rc::Rc;
@@ -25,7 +25,7 @@ use crate::flow::{Animation, pending_arm};
 use crate::image::{Blob, Event, Kind, StepKey};
 use crate::values::Site;
 
-/// The large ones are boxed, so that a plain wait moves little.
+/// What an open step holds. The large variants are boxed, so that a plain wait is cheap to move.
 pub(super) enum Held {
     Nothing,
     /// In a replay: the topic, the task or the length that this build's code asks for.
@@ -33,7 +33,7 @@ pub(super) enum Held {
     Deadline(Deadline),
     Tween(Box<Animation>),
     Ticker(Ticker),
-    /// The deadline never comes, and shows the wait in snapshots.
+    /// The deadline never comes: it only shows the wait in snapshots.
     Subscription(Box<(Deadline, Subscription)>),
     Undo(UndoCall),
     Effect(Box<EffectGuard>),
@@ -41,7 +41,7 @@ pub(super) enum Held {
     Permit(Box<Place>),
 }
 
-/// The index of a step that is open, and has no [`OpenStep`]: a scope, of which the journal tells all.
+/// The index of an open step that has no [`OpenStep`]. That is a scope, which the journal describes in full.
 const UNLISTED: u32 = u32::MAX;
 
 pub(super) struct OpenStep {
@@ -53,7 +53,7 @@ pub(super) struct OpenStep {
 
 pub(super) struct Step {
     pub runner: Rc<Runner>,
-    /// Of its [`OpenStep`], until it has ended.
+    /// The index of its [`OpenStep`]. `None` once it has ended.
     index: Option<u32>,
     pub key: StepKey,
     pub kind: Kind,
@@ -61,7 +61,7 @@ pub(super) struct Step {
 }
 
 impl Step {
-    /// The next step of the current script. `hold` is called only if that is live.
+    /// Makes the next step of the current script. `hold` is called only if the script is live.
     #[inline(always)]
     #[track_caller]
     pub fn new(call: Call<Kind>, site: Site, hold: impl FnOnce(&Runner) -> Held) -> Self {
@@ -89,14 +89,13 @@ impl Step {
         }
     }
 
-    /// One that holds nothing yet.
     #[inline(never)]
     #[track_caller]
     pub fn empty(call: Call<Kind>, site: Site) -> Self {
         Self::new(call, site, |_| Held::Nothing)
     }
 
-    /// In a replay, notes what the code asks this step for.
+    /// In a replay, records the topic, the task or the length that the code asks for.
     pub fn asking(self, number: u64) -> Self {
         if self.runner.mode.get() == Mode::Replaying {
             self.held(|held| *held = Held::Asked(number));
@@ -104,7 +103,7 @@ impl Step {
         self
     }
 
-    /// One that has no [`OpenStep`] until it is [listed](Self::list).
+    /// Makes a step that has no [`OpenStep`] until it is [listed](Self::list).
     #[inline]
     #[track_caller]
     pub fn unlisted(kind: Kind, site: Site) -> Self {
@@ -122,7 +121,7 @@ impl Step {
         }
     }
 
-    /// Gives it an [`OpenStep`], which a save must have too if a replay is to fit, or takes that away.
+    /// Adds or removes the step's [`OpenStep`]. A replay fits only if the save has every listed step.
     #[inline(always)]
     pub fn list(&mut self, is_listed: bool) {
         if is_listed == (self.index() == UNLISTED) {
@@ -158,13 +157,13 @@ impl Step {
         self.index.is_none()
     }
 
-    /// Shows `visit` what it holds. It may run no user code.
+    /// Calls `visit` on what the step holds. `visit` must not run user code.
     #[inline(always)]
     pub fn held<R>(&self, visit: impl FnOnce(&mut Held) -> R) -> R {
         visit(&mut self.runner.state().steps[self.index() as usize].held)
     }
 
-    /// Polls an await. If the script is live, `live` says whether it ends, and with what.
+    /// Polls an await. If the script is live, `live` returns the result, or `None` to stay pending.
     #[inline(always)]
     pub fn poll<T>(&mut self, live: impl FnOnce(&Self) -> Option<T>) -> Poll<T>
     where
@@ -206,7 +205,7 @@ impl Step {
         }
     }
 
-    /// Writes down what a scope or a guard has done.
+    /// Adds a journal entry for a scope or a guard.
     pub fn record(&self, event: Event) {
         self.runner
             .state()
@@ -215,7 +214,7 @@ impl Step {
         self.runner.check_length(self.site);
     }
 
-    /// Its scope goes on counting it as open, and so cannot end.
+    /// Makes the outer scope go on counting this step as open, so that its round cannot end.
     pub fn leave_open(&mut self) {
         self.index.take_if(|index| *index == UNLISTED);
     }
@@ -233,7 +232,7 @@ impl Step {
         Some(value)
     }
 
-    /// Lets go of what it holds. That runs an undo.
+    /// Releases what the step holds. If that is an undo, it runs.
     #[inline(never)]
     pub fn end(&mut self) {
         let (Some(index), mut state) = (self.index.take(), self.runner.state()) else {

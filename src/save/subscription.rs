@@ -8,11 +8,11 @@ use crate::core::wait::sleep;
 use crate::core::{Core, TaskRef};
 use crate::image::Hold;
 
-/// A place in the line of a topic: the topic, a ticket, and what tells equal tickets apart, which is the numbers
-/// of the task and of its step. The waits of format 1 all have the ticket 0.
+/// A place in the line of a topic: the topic, a ticket, the task's number and the step's index. The last two break
+/// ties, since all waits loaded from format 1 have the ticket 0.
 pub(super) type Listener = (u64, u64, u64, u32);
 
-/// Who listens to which topic, and the slot of each one's task.
+/// The listeners of all topics, each with its task's slot.
 pub(super) type Topics = BTreeMap<Listener, u32>;
 
 /// All places in the line of a topic.
@@ -22,7 +22,7 @@ pub(super) fn line_of(topic: u64) -> RangeInclusive<Listener> {
 
 pub(super) enum Subscription {
     Topic(Listener),
-    /// It has no watch if the task had ended when it was loaded.
+    /// `_watch` is `None` if the awaited task had already ended at the load.
     End {
         number: u64,
         ticket: u64,
@@ -31,7 +31,7 @@ pub(super) enum Subscription {
 }
 
 impl Subscription {
-    /// It has a `ticket` if it is being loaded.
+    /// Subscribes to a topic. Only a load passes a `ticket`.
     pub fn to_topic(task: &TaskRef, topic: u64, ticket: Option<u64>, step: u32) -> Self {
         let ticket = ticket.unwrap_or_else(|| take_ticket(task.core()));
         let listener = (topic, ticket, task.number(), step);
@@ -39,7 +39,7 @@ impl Subscription {
         Self::Topic(listener)
     }
 
-    /// It has a `ticket` if it is being loaded.
+    /// Subscribes to the end of task `number`. Only a load passes a `ticket`.
     pub fn to_end(task: &TaskRef, number: u64, ticket: Option<u64>) -> Self {
         let awaited = task.core().find(task.core().task_id(number));
         let watch = awaited.map(|awaited| EndWatch::new(awaited, ticket));
@@ -75,7 +75,8 @@ impl Subscription {
     }
 }
 
-/// Wakes the scripts that listen to a topic: for a running task the longest waiter first, and else in spawn order.
+/// Wakes the scripts that listen to a topic. If a task is running, the longest waiter is first. Otherwise they are
+/// woken in spawn order.
 pub(crate) fn notify(core: &Core, topic: u64) {
     let topics = core.extensions.scripts.topics.borrow();
     let listeners = topics.range(line_of(topic));

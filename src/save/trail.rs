@@ -1,5 +1,5 @@
-//! The *trail* of a round: a rolling hash of the calls that it has made, and of their arguments. A load works
-//! it out again, and so notices an edit that leaves the awaits as they were. It is part of the stored format.
+//! The *trail* of a round is a rolling hash of the calls that it has made, and of their arguments. A replay computes it
+//! again, and so notices an edit that leaves the awaits as they were. It is part of the stored format.
 
 use twox_hash::XxHash64;
 
@@ -7,7 +7,7 @@ use crate::image::Kind;
 use crate::time::Span;
 use crate::values::TargetKind;
 
-/// A call, as the trail has it: a step of some [`Kind`], or an [`Act`].
+/// A call, as the trail hashes it: a step of some [`Kind`], or an [`Act`].
 #[derive(Clone, Copy)]
 pub(super) struct Call<T> {
     pub what: T,
@@ -18,7 +18,7 @@ pub(super) struct Call<T> {
     pub number: u64,
 }
 
-/// A call that is no step.
+/// A call that is not a step.
 #[derive(Clone, Copy)]
 pub(super) enum Act {
     With = 254,
@@ -40,7 +40,6 @@ impl From<Kind> for u8 {
 }
 
 impl<T: Into<u8>> Call<T> {
-    /// It has no arguments yet.
     #[inline(always)]
     pub fn of(what: T) -> Self {
         Self {
@@ -51,7 +50,7 @@ impl<T: Into<u8>> Call<T> {
         }
     }
 
-    /// With a topic, or the number of a task.
+    /// Sets the topic, or the number of the awaited task.
     #[inline(always)]
     pub fn on(self, number: u64) -> Self {
         Self { number, ..self }

@@ -1,19 +1,20 @@
-//! Remembers stages and loops by their labels, so that a scope which starts again does not repeat them.
+//! A *memory* is the label of a stage or a loop, with its result or its checkpoint. When a patch makes a scope start
+//! again, its memories keep finished stages finished, and let open loops keep their state.
 //!
-//! In a list of memories, each is followed by those inside it.
+//! In a list of memories, each is followed by the memories nested inside it.
 
 use super::{Journal, quoted_path};
 use crate::core::task::TaskRoll;
 use crate::image::{Blob, Entry, Event, Kind, Memory, ROOT, Remembered, StepKey};
 use crate::save::catalog::stem;
 
-/// What was in a scope, at any depth.
+/// Everything that was taken out of a scope, at any depth.
 #[derive(Default)]
 pub(in crate::save) struct Cutting {
-    /// That scope, and those that were open inside it. Each comes before those inside it.
+    /// The scope and those that were open inside it, outer ones first.
     pub scopes: Vec<u32>,
     pub started: TaskRoll,
-    /// Its stages and loops, in the order in which they were begun.
+    /// The scope's stages and loops, in the order in which they began.
     pub memories: Vec<Memory>,
 }
 
@@ -38,7 +39,7 @@ impl Journal {
                     continue;
                 }
             };
-            // Each has the number of its step, and its depth.
+            // Each item is (step number, depth, item).
             let mut items = Vec::new();
             for entry in self.entries_of(scope) {
                 let (number, memory) = (entry.key.number, self.memory_of(entry));
@@ -69,7 +70,7 @@ impl Journal {
         cutting
     }
 
-    /// A `restarting` has no label, and is no part of a path of them.
+    /// The memory of the scope that this entry opened or finished. A `restarting` has no label, and so no memory.
     fn memory_of(&self, entry: &Entry) -> Option<Memory> {
         let (label, what) = match &entry.event {
             _ if entry.kind == Kind::Restarting => return None,
@@ -91,7 +92,7 @@ impl Journal {
         Some(memory(label.clone(), what))
     }
 
-    /// Has a scope start again in the next resume, with its stages remembered. Gives what was in it.
+    /// Marks a scope to start again in the next resume, and keeps memories of its stages. Returns what was in it.
     pub fn restart(&mut self, scope: u32) -> Cutting {
         let cutting = self.cut(scope);
         for &inner in cutting.scopes[1..].iter().rev() {
@@ -110,7 +111,7 @@ impl Journal {
         cutting
     }
 
-    /// Leaves it as a load would have it, after a replay that did not fit and the restarts for that.
+    /// Resets what a failed replay has counted and marked, so that another replay can begin.
     pub fn forget_replay(&mut self) {
         self.sweep();
         for scope in self.scopes.iter_mut() {
@@ -119,9 +120,9 @@ impl Journal {
         }
     }
 
-    /// Closes a scope that has no result to stand for it, and is this step of the one around it. The tasks
-    /// that it has started are that one's now. Its finished stages are still remembered, unless they were of
-    /// one round of a loop.
+    /// Closes a scope that was abandoned, or is a `restarting`, and returns its label. The outer scope, in which it is
+    /// `step`, takes over the tasks that it started. The outer scope also gets memories of its stages, unless it was a
+    /// `repeat` or a `choose`.
     pub fn dissolve(&mut self, scope: u32, step: StepKey) -> Blob {
         let kind = self.scopes[scope].kind;
         let (mut started, inside) = match (kind, &mut self.scopes[scope].notes) {
@@ -148,7 +149,7 @@ impl Journal {
         label
     }
 
-    /// Has memories wait in a scope, which has none yet, until its round comes to their labels.
+    /// Stores memories in a scope until its round reaches their labels. The scope must have none waiting yet.
     pub fn remember(&mut self, scope: u32, memories: Vec<Memory>) {
         for (order, tree) in memories.chunk_by(|_, next| next.depth != 0).enumerate() {
             let key = (stem(&tree[0].label).into(), order);
@@ -156,7 +157,8 @@ impl Journal {
         }
     }
 
-    /// Takes the first memory with this label that waits at or around `scope`, and those inside it.
+    /// Takes the first waiting memory with this label, and those nested in it. It looks in the innermost labelled scope
+    /// at or around `scope`.
     pub fn recall(&mut self, scope: u32, label: &[u8]) -> Option<(Remembered, Vec<Memory>)> {
         let home = self.scopes.labelled(scope);
         let waiting = &mut self.scopes[home].notes.as_mut()?.waiting;
@@ -173,7 +175,7 @@ impl Journal {
     }
 }
 
-/// It is in no scope yet.
+/// A memory whose scope and depth are still to be set.
 fn memory(label: Blob, what: Remembered) -> Memory {
     Memory {
         scope: ROOT,

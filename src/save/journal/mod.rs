@@ -1,11 +1,11 @@
-//! A script's journal: what its steps have given, in order, and the scopes that are open.
+//! A script's *journal*: the results of its steps, in order, and its open scopes.
 //!
-//! A *scope* is the script itself, or an open `repeat`, `stage`, `restarting` or `choose`. The end of one of
-//! its *rounds* forgets all that happened in that round.
+//! A *scope* is the script itself, or an open `repeat`, `stage`, `restarting` or `choose`. A *round* is one run of a
+//! scope's closure. When a round ends, its entries are erased.
 //!
-//! Invariants: a scope's entries come after the entry that opened it, and are linked from the newest to the
-//! oldest. An entry that is forgotten while later ones stay is only marked as gone, until a sweep. The last
-//! entry is never gone. Of each resume's entries, the first has `is_first`.
+//! Invariants: a scope's entries come after the entry that opened it, and are linked from the newest to the oldest. An
+//! entry that is erased while later ones stay is only marked as *gone*, until a sweep removes it. The last entry is
+//! never gone. In each resume but the script's first, the first entry has `is_first`.
 
 mod memories;
 mod scopes;
@@ -19,19 +19,19 @@ use crate::store::NONE;
 
 pub(super) struct Journal {
     pub has_begun: bool,
-    /// Whether its length has been reported.
+    /// Whether the journal has been reported as too long.
     pub has_warned: bool,
     pub entries: Vec<Entry>,
-    /// How many of the entries are gone, and how many of the rest are those of guards.
+    /// How many entries are gone, and how many of the others belong to guards.
     gone: u32,
     guards: u32,
     pub scopes: Scopes,
     /// Whether the next entry is the first of its resume.
     marks_next: bool,
-    /// What the last save had, and how many entries were in that.
+    /// The bytes of the last save or load, and the number of entries in them.
     encoded: Bytes,
     encoded_entries: usize,
-    /// Whether it was changed since, other than by appending entries or in its trails.
+    /// `true` if the journal was changed since `encoded` was written, other than by appending entries or in its trails.
     pub is_edited: bool,
 }
 
@@ -42,7 +42,7 @@ impl Default for Journal {
 }
 
 impl Entry {
-    /// The scope that it opened.
+    /// The scope that this entry opened, if any.
     #[inline]
     pub(super) fn opened(&self) -> Option<u32> {
         match self.event {
@@ -82,13 +82,13 @@ impl Journal {
         }
     }
 
-    /// How many entries it has, and how many of those are of awaits.
+    /// The number of entries, and how many of them belong to awaits.
     pub fn lengths(&self) -> (usize, usize) {
         let all = self.entries.len() - self.gone as usize;
         (all, all - self.guards as usize)
     }
 
-    /// Adds an entry, and gives the scope that it is in.
+    /// Adds an entry, and returns the scope that it is in.
     #[inline(always)]
     pub fn push(&mut self, key: StepKey, kind: Kind, event: impl FnOnce() -> Event) -> &mut Scope {
         let entries = &mut self.entries;
@@ -97,7 +97,7 @@ impl Journal {
         }
         let scope = &mut self.scopes[key.scope];
         let previous = std::mem::replace(&mut scope.last, entries.len() as u32);
-        // Once it is known that `push` cannot grow the list, the entry is made in its place.
+        // The assertion tells the compiler that `push` cannot reallocate, so it builds the entry in place.
         assert!(entries.len() < entries.capacity(), "room was made");
         entries.push(Entry {
             key,
@@ -110,7 +110,7 @@ impl Journal {
         scope
     }
 
-    /// As [`push`](Self::push), for an entry that may be a guard's.
+    /// Like [`push`](Self::push), but also counts the entry if it belongs to a guard.
     pub fn push_any(&mut self, key: StepKey, kind: Kind, event: Event) {
         self.push(key, kind, || event);
         self.guards += u32::from(self.entries.last().is_some_and(Entry::is_of_guard));
@@ -147,7 +147,7 @@ impl Journal {
         }
     }
 
-    /// Opens a scope as this step of the one around it, and gives its id.
+    /// Opens a scope as step `key` of the scope around it, and returns its id.
     pub fn open(&mut self, key: StepKey, kind: Kind, label: Blob, checkpoint: Blob) -> u32 {
         let scope = self.scopes.open(key.scope, kind, self.entries.len() as u32);
         self.push(key, kind, || Event::Opened {
@@ -159,15 +159,15 @@ impl Journal {
         scope
     }
 
-    /// Forgets a scope's round, and begins the next. If that begins as the last did, the journal may be as
-    /// the last save had it.
+    /// Erases a scope's round, and begins the next. If the new round has the same checkpoint, the cached bytes may
+    /// still be valid.
     #[inline(always)]
     pub fn begin_round(&mut self, scope: u32, checkpoint: Blob) {
         self.forget_round(scope);
         self.reopen(scope, checkpoint);
     }
 
-    /// Has the entry that opened a scope stand last, as that of a round which begins now.
+    /// Moves the entry that opened a scope to the end, and makes it the start of a round with the checkpoint `new`.
     #[inline(always)]
     pub fn reopen(&mut self, scope: u32, new: Blob) {
         if self.entries.last().and_then(Entry::opened) != Some(scope) {
@@ -207,7 +207,7 @@ impl Journal {
         self.tidy();
     }
 
-    /// Forgets a scope altogether, and gives its label. No scope inside it may be open.
+    /// Erases and closes a scope, and returns its label. No scope inside it may be open.
     pub fn close(&mut self, scope: u32) -> Blob {
         self.forget_round(scope);
         let at = self.scopes[scope].opening;
@@ -221,7 +221,7 @@ impl Journal {
         }
     }
 
-    /// Forgets the scope's own entries, and all else that its round has left.
+    /// Erases the scope's own entries and its notes.
     #[inline(always)]
     fn forget_round(&mut self, scope: u32) {
         let scope = &mut self.scopes[scope];
@@ -253,7 +253,7 @@ impl Journal {
         };
         self.marks_next |= last.is_first;
         match last.event {
-            // This skips the call that would drop nothing.
+            // A short blob has nothing to drop. Forgetting it saves the call to its destructor.
             Event::Gave(Blob::Short(_)) => std::mem::forget(self.entries.pop()),
             _ => self.entries.truncate(self.entries.len() - 1),
         }
@@ -266,7 +266,7 @@ impl Journal {
         (self.gone, self.is_edited) = (self.gone + 1, true);
     }
 
-    /// Takes out the entries that are gone: those at the end, and all of them if they are most.
+    /// Removes the gone entries at the end. If more than half of the rest are gone, removes those too.
     #[inline(never)]
     fn tidy(&mut self) {
         while let Some(last) = self.entries.last().filter(|last| last.is_gone) {
@@ -296,7 +296,7 @@ impl Journal {
         self.link();
     }
 
-    /// Links the entries, none of which is gone, to scopes that have no last one yet.
+    /// Rebuilds the links between entries. No entry may be gone, and every scope's `last` must be `NONE`.
     #[inline]
     fn link(&mut self) {
         self.guards = 0;
@@ -326,7 +326,7 @@ fn quoted_path(labels: &[&Blob]) -> String {
     Vec::from_iter(labels.iter().map(quoted)).join(" > ")
 }
 
-/// Most journals stay a few entries long.
+/// Grows by one entry at first, since most journals stay a few entries long.
 #[cold]
 fn make_room(entries: &mut Vec<Entry>) {
     match entries.len() {

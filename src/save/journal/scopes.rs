@@ -1,7 +1,8 @@
-//! The open scopes of a script, and what each has noted in its present round.
+//! The open scopes of a script, and their *notes*: whatever a round records besides its entries. These have nothing to
+//! do with the core's notes of waits.
 //!
-//! Invariant: the list is sorted by id, and begins with the script itself. A scope that has closed keeps its
-//! place, and is listed in `closed`, until it is the last.
+//! Invariant: the list is sorted by id, and begins with the script itself. A closed scope stays in the list, and its id
+//! in `closed`, until it is the last in the list.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,40 +15,40 @@ use crate::store::lazy::Lazy;
 
 pub(in crate::save) struct Scope {
     pub id: u32,
-    /// The scope that it is a step of. The script itself has none.
+    /// The scope around this one. `NONE` for the script itself.
     pub outer: u32,
     pub kind: Kind,
     pub(super) is_open: bool,
-    /// A replay has found that it does not fit.
+    /// A replay has found a misfit in this scope.
     pub is_broken: bool,
-    /// Where in the journal the entry is that opened it, and its own newest entry.
+    /// The indexes of the entry that opened the scope, and of the scope's newest entry.
     pub(super) opening: u32,
     pub(super) last: u32,
     pub next_step: u32,
     pub open_steps: u32,
-    /// The [hash](crate::save::trail) of its round's calls so far, and that which was last saved or loaded.
+    /// The [hash](crate::save::trail) of the round's calls so far, and its value at the last save or load.
     pub trail: u32,
     pub saved_trail: u32,
     pub notes: Option<Box<Notes>>,
 }
 
-/// What only some rounds have.
+/// What a round records besides its entries. Most rounds need none of it.
 #[derive(Default)]
 pub(in crate::save) struct Notes {
-    /// The tasks that it has started.
+    /// The tasks that the round has started.
     pub started: TaskRoll,
     /// For a `choose`, the children of its behaviour.
     pub children: TaskRoll,
-    /// The stages and loops inside the steps that it has abandoned.
+    /// Memories of the stages and loops inside the steps that the round has abandoned.
     pub left: Vec<Memory>,
-    /// Those that it had before it started again, and has yet to come to. They go by their labels without
-    /// revisions, and then by their order. Each is followed by those inside it.
+    /// Memories from before the scope started again, which the round has not reached yet. The key is the label without
+    /// its revision, and then the order. Each value is a memory and those nested in it.
     pub waiting: BTreeMap<(Box<[u8]>, usize), Vec<Memory>>,
-    /// What `patched` has said.
+    /// The answers of `patched`, by label.
     pub answers: BTreeMap<Box<[u8]>, bool>,
-    /// What closures of `each_tick` have found, by the numbers of their steps.
+    /// The results of `each_tick` closures, by step number.
     pub found: BTreeMap<u32, Blob>,
-    /// For a `restarting`, the message of a closure's panic, which is to end this attempt.
+    /// For a `restarting`, the message of a closure's panic, which will end this attempt.
     pub panic: Option<Blob>,
 }
 
@@ -86,7 +87,6 @@ pub(in crate::save) struct Scopes {
 }
 
 impl Scopes {
-    /// Only the script itself is open.
     #[inline]
     pub(super) fn with_root(room: usize) -> Self {
         let (mut list, closed) = (Vec::with_capacity(room), Lazy::default());
@@ -94,7 +94,7 @@ impl Scopes {
         Self { list, closed }
     }
 
-    /// Where a scope is in the list. Its id says so, unless a load has left gaps.
+    /// The index of a scope in the list. That equals its id, unless a load has left gaps.
     #[inline(always)]
     fn position(&self, id: u32) -> usize {
         match self.list.get(id as usize) {
@@ -131,7 +131,7 @@ impl Scopes {
         std::iter::successors(Some(&self[id]), outer)
     }
 
-    /// The innermost scope at or around one that has a label, or else the script itself.
+    /// The innermost scope at or around `id` that has a label, or else the script itself.
     pub fn labelled(&self, id: u32) -> u32 {
         (self.and_around(id).find(|scope| scope.has_label())).map_or(ROOT, |scope| scope.id)
     }
@@ -140,7 +140,7 @@ impl Scopes {
         self.and_around(id).any(|scope| scope.is_broken)
     }
 
-    /// The new scope takes the lowest id that is free, which a load need not be told.
+    /// Opens a scope with the lowest free id. That rule needs no counter in the save.
     pub(super) fn open(&mut self, outer: u32, kind: Kind, opening: u32) -> u32 {
         let gap = self.first_gap();
         let closed = (self.closed.if_made()).and_then(|closed| closed.borrow().first().copied());
@@ -155,7 +155,7 @@ impl Scopes {
         id
     }
 
-    /// The lowest id that has no place in the list.
+    /// The lowest id that is not in the list.
     fn first_gap(&self) -> u32 {
         let is_in_place = |scope: &Scope| {
             self.list
@@ -197,7 +197,7 @@ impl IndexMut<u32> for Scopes {
 }
 
 impl super::Journal {
-    /// A scope's notes, to change them.
+    /// A scope's notes, for changing. This marks the journal as edited.
     pub fn notes(&mut self, scope: u32) -> &mut Notes {
         self.is_edited = true;
         self.scopes[scope].notes.get_or_insert_default()

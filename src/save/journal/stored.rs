@@ -1,4 +1,4 @@
-//! A journal as the bytes that a save holds, and back.
+//! Encodes and decodes a journal.
 
 use std::cell::RefCell;
 
@@ -40,7 +40,7 @@ impl StoredNotes {
 }
 
 impl Journal {
-    /// Its bytes. They are encoded anew, in `buffer`, only if they may have changed.
+    /// The journal's bytes. They are encoded again, through `buffer`, only if they may have changed.
     #[inline(always)]
     pub fn encoded(&mut self, buffer: &RefCell<Vec<u8>>) -> &Bytes {
         let has_new_trail = |scope: &Scope| scope.trail != scope.saved_trail;
@@ -72,7 +72,7 @@ impl Journal {
         (self.encoded_entries, self.is_edited) = (self.entries.len(), false);
     }
 
-    /// It writes the fields of a [`JournalImage`].
+    /// Writes the fields of a [`JournalImage`].
     #[inline]
     fn encode(&mut self, out: &mut Vec<u8>) {
         let (mut trails, mut notes) = (SmallVec::<[[u8; 4]; 8]>::new(), StoredNotes::default());
@@ -93,7 +93,7 @@ impl Journal {
         encode(&(first, &notes.memories, trails, &notes.facts), out);
     }
 
-    /// Reads bytes that have been checked. Also gives whether they have trails, as those of format 1 do not.
+    /// Decodes bytes that have been validated. Also returns whether they have trails, which format 1 lacks.
     #[inline]
     pub fn load(core: &Core, bytes: &Bytes) -> (Self, bool) {
         let image = JournalImage::decode(bytes).expect("the image was checked");
@@ -161,7 +161,7 @@ impl Journal {
         }
     }
 
-    /// The entry at `at` opened a scope that has not begun. Gives it this label.
+    /// Sets the label of the entry at index `at`, which must have opened a scope that has not begun.
     pub fn relabel(&mut self, at: usize, new: &Blob) {
         if let Event::Opened { label, .. } = &mut self.entries[at].event {
             (*label, self.is_edited) = (new.clone(), true);

@@ -79,7 +79,7 @@ pub(in crate::save) fn capture(core: &Rc<Core>) -> Result<Image, Blocker> {
         .ok_or(Blocker::Count)
 }
 
-/// The numbers of the effects that begin with the next tick, and the saved effects that end with it.
+/// Returns the numbers of the effects that begin when the next tick starts, and the saved effects that end then.
 fn queued_effects(core: &Core) -> (BTreeSet<u64>, Vec<(Target, Option<f32>)>) {
     let (mut beginning, mut ending) = (BTreeSet::new(), Vec::new());
     let stacks = core.extensions.effects.stacks.borrow();
@@ -167,7 +167,7 @@ pub(in crate::save) fn birth_of(task: &Record, script: Option<(Box<str>, Blob)>)
 pub(in crate::save) struct Capture<'a> {
     pub task: &'a TaskRef,
     now: Moment,
-    /// The scheduler's resumes so far.
+    /// The scheduler's count of resumes.
     resumes: u64,
     /// The numbers of the effects that begin with the next tick.
     beginning: &'a BTreeSet<u64>,
@@ -194,7 +194,7 @@ impl Capture<'_> {
         let extras = may_have_extras(self.task)
             .then(|| extras_of(self.task))
             .flatten();
-        // Once it is known that `push` cannot grow the list, the image is made in its place.
+        // The assertion tells the compiler that `push` cannot reallocate, so it builds the image in place.
         assert!(
             images.len() < images.capacity(),
             "it has room for all live tasks"
@@ -211,7 +211,8 @@ impl Capture<'_> {
         images.last_mut().expect("it was just added")
     }
 
-    /// The task waits for the end of the one with this number. A load ends that if it is unsaved.
+    /// Call this if the task waits for task `awaited` to end. A load ends an unsaved task, so its waiter is saved as
+    /// ready.
     pub fn wake_if_unsaved(&self, image: &mut TaskImage, awaited: u64) {
         let core = self.task.core();
         let is_unsaved =

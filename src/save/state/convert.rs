@@ -1,4 +1,4 @@
-//! Small things as a save has them, and back.
+//! Converts ids, calls and failures to their stored forms, and back.
 
 use crate::core::inbox::Mail;
 use crate::core::undos::EndedTask;
@@ -19,7 +19,7 @@ pub(super) fn target_of(core: &Core, saved: Target) -> TargetKind {
     }
 }
 
-/// `None` for another scheduler's id.
+/// `None` for an id from outside this scheduler's id space.
 pub(super) fn saved_target(core: &Core, target: TargetKind) -> Option<Target> {
     let saved = match target {
         TargetKind::Task(task) => Target::Task(task.number),
@@ -49,7 +49,7 @@ pub(super) fn mail_of(core: &Core, call: Call) -> Mail {
     }
 }
 
-/// `None` for mail that can reach nothing in a save.
+/// `None` for a wake, and for a call whose target cannot be in this save.
 pub(super) fn saved_call(core: &Core, mail: &Mail) -> Option<Call> {
     Some(match *mail {
         Mail::Wake(_) => return None,

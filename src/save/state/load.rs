@@ -1,5 +1,5 @@
-//! The part of a load that runs user code: it ends the tasks that the image lacks, and gets a body for each
-//! of the rest.
+//! The part of a load that runs user code. It ends the tasks that are not in the image, and finds or replays a body for
+//! each script that is in it.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -16,16 +16,16 @@ use crate::save::catalog::Catalog;
 use crate::save::each_tick::Calls;
 use crate::values::{Identity, Site};
 
-/// How much of a live task can serve as a task of the image.
+/// How much of a live task a load can reuse.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::save) enum Stay {
     Not,
-    /// It is the same task, at another point of its code.
+    /// It is the same task at another point in its code, so it keeps its record and gets a replayed body.
     InNewBody,
     Whole,
 }
 
-/// A script that was brought back by a replay. It has no body if that was hopeless.
+/// The result of replaying a script. `body` is `None` if the script cannot be restored.
 pub(in crate::save) struct Revived {
     pub body: Option<ScriptBody>,
     pub site: Site,
@@ -38,9 +38,9 @@ pub(super) enum Source {
     Timer,
 }
 
-/// Makes the scheduler what `image` says. A panic that is to leave the scheduler is left to the caller.
+/// Sets the scheduler to `image`. The caller must then resume any panic that is to leave the scheduler.
 ///
-/// `site_of` gives the site of a task that may have ended. What has no better one gets `site`.
+/// `site_of` returns the site of a task that may have ended. `site` is used where no better one is known.
 pub(in crate::save) fn load(
     core: &Rc<Core>,
     image: &Image,
@@ -76,7 +76,7 @@ pub(in crate::save) fn load(
     }
 }
 
-/// Forgets the waiting failures that the image has too, as it reports them. The others go to the hook.
+/// Drops the waiting failures that are also in the image, since the load reports those. The hook gets the others.
 fn forget_saved_failures(core: &Core, image: &Image) {
     let bytes_of = |failure: &FailureImage| {
         let mut bytes = Vec::new();
@@ -95,7 +95,8 @@ fn forget_saved_failures(core: &Core, image: &Image) {
     });
 }
 
-/// Gives, for each task of the image, the live one that can serve as it. `calls` gets those of their closures.
+/// Cancels the tasks that cannot be reused. Returns, for each task of the image, the live task to reuse. The
+/// registrations of their closures are moved to `calls`.
 fn cancel_all_but(
     core: &Core,
     image: &Image,

@@ -1,4 +1,4 @@
-//! A scheduler's state as an [`Image`](crate::image::Image), and back.
+//! Converts a scheduler's state to an [`Image`](crate::image::Image), and back.
 //!
 //! Two kinds of task can be saved: scripts, and the timers of lasting effects. Each keeps its waits and
 //! effects in a table, by its slot, where a save reads them and a load sets them.

@@ -71,7 +71,8 @@ fn counts_of(image: &Image) -> Counts {
     }
 }
 
-/// It has ended if user code in this load has cancelled it or its parent.
+/// Returns the kept task, or spawns a new one. It has already ended if user code in this load has cancelled it or its
+/// parent.
 #[inline]
 fn task_from(core: &Rc<Core>, saved: &TaskImage, source: Source, site: Site) -> TaskRef {
     let saved = &saved.birth;
@@ -92,7 +93,7 @@ fn task_from(core: &Rc<Core>, saved: &TaskImage, source: Source, site: Site) -> 
     }
 }
 
-/// Replaces the effects that saves hold, and keeps those of the game's whose targets are in the image.
+/// Replaces the effects that are saved. Keeps an effect that the game holds, if its target is in the image.
 fn restore_effects(core: &Rc<Core>, image: &Image, tasks: &[(TaskRef, &TaskImage)], site: Site) {
     let stacks = &core.extensions.effects.stacks;
     let sum_up = || while stacks.borrow_mut().pop_changed().is_some() {};
@@ -246,7 +247,7 @@ fn restore_extras(task: &TaskRef, saved: &TaskImage, has_effects: bool) {
     }
 }
 
-/// Gives one task back what it held.
+/// Restores the waits and effects of one task.
 pub(in crate::save) struct Restore<'a>(pub &'a TaskRef);
 
 impl Restore<'_> {

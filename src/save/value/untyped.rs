@@ -9,12 +9,12 @@ use super::{Error, I128, U128};
 /// Longer texts are cut.
 const MOST_CHARACTERS: usize = 120;
 
-/// The bytes have been decoded as some type, so they are one value, and not too deep.
+/// The bytes must already have been decoded as some type, which proves that they are one value and not too deep.
 fn tree(mut bytes: &[u8]) -> Value {
     rmpv::decode::read_value(&mut bytes).unwrap_or(Value::Nil)
 }
 
-/// Visits every value that is no list and no map.
+/// Visits every value that is neither a list nor a map.
 fn for_each_leaf(tree: &mut Value, mut visit: impl FnMut(&mut Value)) {
     let mut left = vec![tree];
     while let Some(value) = left.pop() {
@@ -75,8 +75,8 @@ impl Number {
 
 /// Fails if a number in `before` has become the nearest float in `after`, and is not that float.
 ///
-/// Under `tag`, `untagged` and `flatten`, serde keeps a number aside and rounds it without asking the reader.
-/// A number that is only missing from `after` was in a field that its type no longer has.
+/// Under `tag`, `untagged` and `flatten`, serde buffers a number and may round it without the reader's knowledge. A
+/// number that is simply missing from `after` is no error: it was in a field that the type no longer has.
 #[cold]
 pub(super) fn check_no_rounding(before: &[u8], after: &[u8]) -> Result<(), Error> {
     let mut gains = BTreeMap::<Number, i64>::new();
