@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-/// `new` gets the room to make, which is small whatever the count says.
+/// `new` is given the capacity to allocate, which is small whatever the count says.
 #[inline]
 pub(super) fn read_list<'de, D: Deserializer<'de>, T: Deserialize<'de>, L>(
     deserializer: D,
