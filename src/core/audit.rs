@@ -53,7 +53,7 @@ pub(super) fn audit(core: &Core) {
     );
 }
 
-/// Gives how many timers the task has.
+/// Returns how many timers the task has.
 fn audit_task(task: &TaskRef) -> usize {
     assert!(!task.is_running() && task.has_body());
     assert!(!task.has(Flags::CANCEL_REQUESTED | Flags::WOKE_ITSELF | Flags::DROPPED));

@@ -37,7 +37,7 @@ pub(crate) fn cancel(task: &TaskRef) {
     deferred::run_if_any(task.core());
 }
 
-/// Makes a call that reaches only the tasks whose numbers are below `before`, and their descendants.
+/// Applies a call to the target's tasks whose numbers are below `before`, and to their descendants.
 pub(super) fn apply(core: &Core, target: TargetKind, action: Action, before: u64) {
     let change = match action {
         Action::SetPaused(is_paused) => Some(Change::Paused(is_paused)),
@@ -74,7 +74,7 @@ fn change_clock(core: &Core, clock: Clock, change: Change) {
     if let Some(clock) = core.clocks.find(clock) {
         core.clocks.change(clock, change);
     }
-    // Otherwise the next pass does this as it begins, so a pause that is over by then costs little.
+    // In other phases this waits until the pass advances, so that a pause which is over by then costs little.
     if matches!(core.pass.phase(), Phase::Gathering | Phase::Serving) {
         sleep::follow_toggled_clocks(core);
     }
@@ -109,8 +109,8 @@ pub(crate) fn exists(core: &Core, target: TargetKind) -> bool {
 
 #[track_caller]
 pub(crate) fn add_clock(core: &Rc<Core>, under: Option<Clock>) -> Clock {
-    // Once the scheduler is gone, a clock would hold the core for ever. `MAIN` is gone too, so a clock
-    // under that is removed at once.
+    // A clock added after the scheduler is gone would keep the core alive for ever. So put it under `MAIN`, which is
+    // gone too: that removes it at once.
     let is_gone = core.inbox.scheduler_is_gone();
     (core.clocks).add(core, if is_gone { Some(Clock::MAIN) } else { under })
 }
@@ -124,7 +124,7 @@ pub(crate) fn remove_clock(core: &Rc<Core>, clock: Clock) {
     deferred::run_if_any(core);
 }
 
-/// Cancels the tasks of a clock and of those under it, and removes them. It runs no user code.
+/// Cancels the tasks of a clock and of the clocks under it, and removes those clocks. It runs no user code.
 pub(crate) fn end_clock(core: &Core, clock: Clock) {
     let tasks = select(core, TargetKind::Clock(clock), u64::MAX);
     tasks.iter().for_each(end::cancel_tree);

@@ -1,9 +1,9 @@
 //! User code that has to wait until the bookkeeping is done: destructors, wakers and undos.
 //!
-//! Every call that may have deferred something ends with [`run_if_any`]. One loop does all the work, also
-//! what that work defers in turn, so nothing recurses over tasks.
+//! Every call that may have deferred something ends with [`run_if_any`]. One loop does all the work, including what
+//! that work defers in turn, so nothing recurses over tasks.
 //!
-//! None of it runs while the world is lent to a `with`. The end of that loan runs it.
+//! No deferred work runs while the world is lent to a `with`. It runs when that `with` returns.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -18,14 +18,14 @@ use crate::store::trim::{Buffer, Trim};
 pub(crate) enum Work {
     /// Drop what is left of a task that has ended.
     Drop(TaskRef),
-    /// Call a waker. If it panics, that is a failure of the task's.
+    /// Call a waker. A panic in it is reported as a failure of this task.
     Wake(Waker, TaskRef),
     Extension(extensions::Work),
 }
 
 #[derive(Default)]
 pub(super) struct Deferred {
-    /// A task to drop before all of `work`. Most calls end only one, and this spares them the queue.
+    /// A task to drop before everything in `work`. Most calls end only one task, and so never touch the queue.
     first: TaskCell,
     work: RefCell<Buffer<VecDeque<Work>>>,
     pub undos: Undos,
@@ -46,8 +46,8 @@ impl Deferred {
         !self.first.is_empty() || !self.work.borrow_mut().is_empty()
     }
 
-    /// Gives what it was before. A pass that a destructor starts must not wait for the loop that runs
-    /// that destructor.
+    /// Returns the previous value. A pass that a destructor starts clears the flag, since it cannot wait for the loop
+    /// that is running that destructor.
     #[inline]
     pub fn set_busy(&self, is_busy: bool) -> bool {
         self.is_busy.replace(is_busy)
@@ -68,7 +68,7 @@ pub(crate) fn add(core: &Core, work: Work) {
     core.pass.set_interrupted(true);
 }
 
-/// Has what is left of a task dropped, which has ended.
+/// Queues the drop of a task that has ended.
 #[inline]
 pub(super) fn drop_task(core: &Core, task: TaskRef) {
     if core.deferred.has_work() {
@@ -86,7 +86,7 @@ pub(crate) fn run_if_any(core: &Core) {
     }
 }
 
-/// Runs the undos if the world is at hand, and then the other work.
+/// Runs the undos if the world is available, and then the other work.
 #[inline(never)]
 pub(crate) fn run(core: &Core) {
     let deferred = &core.deferred;

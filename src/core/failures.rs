@@ -1,7 +1,7 @@
 //! Errors and panics in user code: how they are caught, kept, and handed to `on_failure`.
 //!
-//! No panic ever unwinds through the bookkeeping. One that is to leave the scheduler, because it is a
-//! hook's or because `catch_panics` is off, is kept until the pass has been brought to an orderly end.
+//! No panic ever unwinds through the bookkeeping. A panic *escapes* the scheduler if it comes from a hook, or if
+//! `catch_panics` is off. It is then stored, and resumed once the pass has ended cleanly.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -21,13 +21,13 @@ pub(crate) type Payload = Box<dyn Any + Send>;
 
 #[derive(Default)]
 pub(super) struct Failures {
-    /// Those that the hook has yet to see.
+    /// The failures that the hook has yet to see.
     waiting: RefCell<Buffer<VecDeque<Failure>>>,
-    /// How many it has seen since the last report.
+    /// How many failures the hook has seen since the last `Report`.
     pub delivered: Cell<usize>,
     /// The last tick for which a refused spawn was reported.
     pub refusal_reported_in: Cell<u64>,
-    /// A panic that is to leave the scheduler.
+    /// The panic that will escape when the pass has ended.
     escaping: RefCell<Option<Payload>>,
 }
 
@@ -46,13 +46,13 @@ impl Failures {
     }
 }
 
-/// Runs user code, and makes a panic in it a failure of the task's.
+/// Runs user code, and reports a panic in it as a failure of `task`.
 #[inline(always)]
 pub(crate) fn guard(task: &Record, act: impl FnOnce()) {
     guard_as(task.core(), || task.core().tasks.identity(task), act);
 }
 
-/// Runs user code, and makes a panic in it a failure of whoever `identity` gives.
+/// Runs user code, and reports a panic in it as a failure of the task that `identity` returns.
 #[inline(always)]
 pub(crate) fn guard_as(core: &Core, identity: impl FnOnce() -> Identity, act: impl FnOnce()) {
     if let Err(panic) = catch_unwind(AssertUnwindSafe(act)) {
@@ -65,7 +65,7 @@ pub(crate) fn report_panic(core: &Core, identity: Identity, panic: Payload) {
     report(core, Failure::new(identity, absorb(core, panic), true));
 }
 
-/// Gives a panic's message. The panic is dropped, which is user code, unless it is to leave the scheduler.
+/// Returns a panic's message. Unless the panic is to escape, this drops its payload, which runs user code.
 #[cold]
 pub(crate) fn absorb(core: &Core, panic: Payload) -> Message {
     let message = panic_message(&*panic);
@@ -92,7 +92,7 @@ fn escape_later(core: &Core, panic: Payload) {
     core.stop_run();
 }
 
-/// Goes on with the panic that is to leave the scheduler, if there is one.
+/// Resumes the stored panic, if there is one.
 #[inline]
 pub(crate) fn let_panic_escape(core: &Core) {
     if let Some(panic) = core.failures.escaping.take() {
@@ -113,8 +113,8 @@ pub(crate) fn report(core: &Core, failure: Failure) {
     }
 }
 
-/// Reports a failure of a live task, which keeps it as its last. `retry` is the number of the attempt and
-/// the delay before the next, if there is to be one.
+/// Reports a failure of a live task, and stores it as the task's last failure. If the task will try again, `retry` has
+/// the number of this attempt and the delay before the next.
 #[cold]
 pub(crate) fn report_for(
     task: &Record,
@@ -159,7 +159,7 @@ fn is_first_refusal_of_tick(core: &Core) -> bool {
     !core.pass.refuses_spawns() && core.failures.refusal_reported_in.replace(tick) != tick
 }
 
-/// Hands the waiting failures to the hook, unless that is further up the stack.
+/// Hands the waiting failures to the hook, unless the hook is already running further up the stack.
 #[inline]
 pub(crate) fn deliver(core: &Core) {
     if !core.failures.waiting.borrow_mut().is_empty() {
@@ -182,7 +182,7 @@ fn call_failure_hook(core: &Core) {
     }
 }
 
-/// Shows `visit` the failures that the hook has yet to see, in order.
+/// Maps the failures that the hook has yet to see, in order.
 pub(crate) fn map_waiting<T>(core: &Core, visit: impl FnMut(&Failure) -> T) -> Vec<T> {
     core.failures.waiting.borrow().iter().map(visit).collect()
 }
@@ -195,13 +195,13 @@ pub(crate) fn has_hook(core: &Core) -> bool {
     (core.config.on_failure.try_borrow()).map_or(true, |hook| hook.is_some())
 }
 
-/// Writes a line where failures go if there is no hook.
+/// Prints a line to stderr, which is where failures go if there is no hook.
 pub(crate) fn print(line: &dyn Display) {
     // `eprintln!` lets test harnesses capture the line, but panics if stderr is a broken pipe.
     _ = catch_unwind(AssertUnwindSafe(|| eprintln!("cotick: {line}")));
 }
 
-/// The scheduler is gone. Its hooks may hold handles to it, and so are dropped now.
+/// Call this when the scheduler is gone. Its hooks may hold handles to it, which would be a cycle.
 pub(super) fn drop_hooks(core: &Core) {
     fn drop_hook<F: ?Sized>(core: &Core, hook: &RefCell<Option<Box<F>>>) {
         if let Ok(mut hook) = hook.try_borrow_mut() {

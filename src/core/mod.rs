@@ -67,7 +67,7 @@ use crate::store::trim::Trim;
 use crate::time::Unit;
 use crate::values::{Budget, TaskId};
 
-/// One scheduler. Its clocks hold it, and its tasks hold their clocks, so it outlives both.
+/// One scheduler. Tasks hold their clocks, and clocks hold the core, so it outlives both.
 pub(crate) struct Core {
     lender: world::Lender,
     current: task::Current,
@@ -80,7 +80,7 @@ pub(crate) struct Core {
     pooled_notes: RefCell<wait::PooledNotes>,
 
     lanes: run::Lanes,
-    /// The tasks that are ready, and kept out of line until the next tick.
+    /// Tasks that are ready, but *put off*: kept out of line until the next tick.
     put_off: run::Parked,
     budget: RefCell<run::Meter>,
 
@@ -91,7 +91,7 @@ pub(crate) struct Core {
     wakers: RefCell<inbox::Wakers>,
     /// The numbers of the queued spawns that were admitted early, and that the next pass may refuse.
     unconfirmed: inbox::Unconfirmed,
-    /// While it is in a pass, the scheduler whose task has started that pass, if any.
+    /// During a pass, the scheduler whose task started this pass, if any.
     outer: RefCell<Option<Rc<Core>>>,
     copy: Cell<inbox::CrateCopy>,
 
@@ -156,7 +156,7 @@ impl Core {
         self.pass.tick()
     }
 
-    /// The task that calls act for.
+    /// The task that the calls of a `Ctx` act for.
     ///
     /// # Panics
     ///
@@ -172,7 +172,7 @@ impl Core {
         self.current.get().is_some()
     }
 
-    /// Has calls act for `task` while `act` runs, although that is no resume of it.
+    /// Makes the calls of a `Ctx` act for `task` while `act` runs, although the task is not being resumed.
     #[inline(always)]
     pub fn acting_for<R>(&self, task: &TaskRef, act: impl FnOnce() -> R) -> R {
         self.current.enter(task, act)
@@ -184,7 +184,7 @@ impl Core {
         (id.scheduler == self.inbox.id_space()).then(|| self.tasks.find(id.number, id.slot))?
     }
 
-    /// The id of the task with this number, for one who does not know its slot.
+    /// The id of the task with this number, for a caller that does not know the slot.
     pub fn task_id(&self, number: u64) -> TaskId {
         TaskId {
             number,
@@ -193,7 +193,7 @@ impl Core {
         }
     }
 
-    /// Has the resume or the `each_tick` closure that is in progress looked into when it ends.
+    /// Makes the resume or the `each_tick` closure in progress take the slow path when it ends.
     fn interrupt(&self) {
         self.pass.set_interrupted(true);
         if let Some(task) = self.current.innermost() {
@@ -201,14 +201,13 @@ impl Core {
         }
     }
 
-    /// Has the run loop choose its lane anew after the resume that is in progress.
+    /// Makes the run loop choose a lane again after the current resume.
     fn stop_run(&self) {
         self.pass.stop_run();
         self.interrupt();
     }
 
-    /// Whether something has happened, since this was last reset, that must be dealt with before the next
-    /// closure of `each_tick`.
+    /// Whether anything has happened, since the last reset, that must be handled before the next `each_tick` closure.
     #[inline(always)]
     pub fn is_interrupted(&self) -> bool {
         self.pass.is_interrupted()
@@ -236,14 +235,13 @@ impl Core {
         self.budget.borrow().is_timed()
     }
 
-    /// Whether the tick's time is spent, at this reading of the stopwatch.
+    /// Whether the tick's time budget is spent, at this reading of the stopwatch.
     #[inline]
     pub fn is_out_of_time(&self, reading: Duration) -> bool {
         self.budget.borrow().is_out_of_time(reading)
     }
 
-    /// Runs the stopwatch, which is user code. If it panics, or asks for its own reading, the last
-    /// reading stands.
+    /// Reads the stopwatch, which is user code. If it panics or calls itself, this returns the previous reading.
     #[inline(never)]
     pub fn read_stopwatch(&self) -> Duration {
         let reading = failures::call_hook(self, || self.config.read_stopwatch());
@@ -260,11 +258,11 @@ impl Core {
         (self.tasks.live() != 0 || self.pass.phase() != run::Phase::Idle).then(|| self.copy.get())
     }
 
-    /// Makes this the copy of the crate that the scheduler's tasks belong to.
+    /// Records that the scheduler's tasks belong to this copy of the crate.
     ///
     /// # Panics
     ///
-    /// If they belong to another.
+    /// If they belong to another copy.
     #[inline(always)]
     pub fn claim_for_this_copy(&self) {
         if self.copy.get() != inbox::CrateCopy::this() {
@@ -282,12 +280,12 @@ impl Core {
         self.rng.borrow_mut().draw()
     }
 
-    /// Counts one more staggered rhythm of this period, and gives how many there were before.
+    /// Counts one more staggered rhythm of this period, and returns how many there were before.
     pub fn join_crowd(&self, unit: Unit, period: u64) -> u64 {
         self.rng.borrow_mut().join_crowd(unit, period)
     }
 
-    /// Gives back the memory that has long been unused.
+    /// Frees memory that has long been unused.
     pub fn trim(&self, trim: &mut Trim) {
         self.tasks.trim(trim);
         self.family.borrow_mut().trim(trim);

@@ -1,4 +1,4 @@
-//! What can be read of tasks and clocks from outside. None of it allocates, except to admit a queued spawn.
+//! Read-only queries about tasks and clocks. They allocate only to admit a queued spawn.
 
 use std::rc::Rc;
 
@@ -33,7 +33,7 @@ pub(crate) fn time_on(core: &Core, clock: Clock) -> (u64, u64) {
     step.map_or((0, 0), |(now, dt)| (now.nanos, dt))
 }
 
-/// Whether something is paused, and its speed when it is not.
+/// Whether a task or a clock is paused, and the speed that it has when it is not.
 #[derive(Clone, Copy)]
 pub(crate) struct Pace {
     pub is_paused: bool,
@@ -54,7 +54,7 @@ impl Pace {
         own.on(&task.share_clock())
     }
 
-    /// What this pace comes to on a clock.
+    /// Combines this pace with that of a clock and of the clocks above it.
     pub fn on(self, clock: &Rc<ClockState>) -> Self {
         Self {
             is_paused: self.is_paused || clock.is_stopped(),
@@ -102,10 +102,10 @@ fn is_backing_off(task: &Record) -> bool {
     is_backing_off
 }
 
-/// If the task is postponed, since which tick. Also gives a key that sorts by its turn in its lane.
+/// If the task is postponed: the tick since which it has been, and a key that sorts by its turn in its lane.
 #[inline]
 pub(crate) fn postponement(task: &Record) -> Option<(u64, (u64, u64))> {
-    // If its clock has stopped since the last pass, the next one takes it out of line.
+    // If its clock has stopped since the last pass, the next pass takes the task out of line.
     if !sleep::is_in_line(task) || task.clock().was_stopped.get() {
         return None;
     }

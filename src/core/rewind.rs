@@ -1,7 +1,7 @@
 //! Sets the core's state from plain data, and reads that data. A save and a load are built on this.
 //!
-//! A load goes: [`detach`] every task, [`set_counts`], set the clocks, and then give each task its state
-//! and its waits, and [`attach`] it. None of that runs user code.
+//! A load calls [`detach`] on every task, then [`set_counts`], and sets the clocks. Then it restores each task's state
+//! and waits, and calls [`attach`] on it. None of that runs user code.
 
 use std::rc::Rc;
 
@@ -83,7 +83,7 @@ pub(crate) fn find_or_add_clock(
     core.clocks.find(id).expect("its parent is there")
 }
 
-/// The clock's parent must have its time already.
+/// The time of the clock's parent must be set first.
 pub(crate) fn set_clock_time(clock: &ClockState, time: LocalTime) {
     clock.set_time(time);
 }
@@ -105,7 +105,7 @@ pub(crate) enum Readiness {
     Postponed(u64),
 }
 
-/// It does not tell a postponed task from one that is ready.
+/// Returns `Ready` for a postponed task too.
 #[inline]
 pub(crate) fn readiness(task: &Record) -> Readiness {
     match task.stage() {
@@ -122,14 +122,14 @@ pub(crate) fn set_turn(task: &Record, priority: i8, last_resume: u64) {
     task.set_last_resume(last_resume);
 }
 
-/// The task must be detached, and its waits must be given their deadlines after this.
+/// The task must be detached. Set the deadlines of its waits after this call.
 pub(crate) fn set_own_time(task: &Record, time: LocalTime) {
     task.set(Flags::PAUSED, time.is_stopped());
     pace::set_own_time(task, time);
 }
 
-/// Gives a detached task its timers, or its place on a list. Postponed tasks must come before those that
-/// are ready, and in the order of their turns.
+/// Gives a detached task its timers, or its place on a list. Attach the postponed tasks first, in the order of their
+/// turns, and then the ready ones.
 #[inline]
 pub(crate) fn attach(task: &TaskRef, readiness: Readiness) {
     pooled::set_timers(task);

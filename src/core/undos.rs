@@ -1,7 +1,7 @@
 //! Undos that have been dropped, and wait for the world.
 //!
-//! An undo that is dropped with an ended task runs when no task does. What it may still ask about that task
-//! goes into the queue with it.
+//! An undo that is dropped along with an ended task runs while no task is running. So the queue also stores what the
+//! undo may ask about that task, such as its id and its time.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -13,18 +13,18 @@ use super::{Core, deferred, failures};
 use crate::store::trim::{Buffer, Trim};
 use crate::values::{Clock, Identity, TaskId};
 
-/// An undo of a task's or of a script's.
+/// An undo of a task or of a script.
 pub(crate) struct UndoJob<A: ?Sized = dyn UndoAction> {
-    /// The task that made it, whose failure a panic in it is.
+    /// The task that made the undo. A panic in the undo is reported as that task's failure.
     pub maker: Identity,
-    /// Whether a save leaves it out, with its maker.
+    /// Whether the maker is unsaved, so that saves leave the undo out.
     #[cfg_attr(not(feature = "save"), expect(dead_code))]
     pub is_unsaved: bool,
     pub action: A,
 }
 
 pub(crate) trait UndoAction: Any {
-    /// Runs the user's code with the world or, if it is not armed, only drops that. It is called once.
+    /// Runs the user's closure with the world if `is_armed`, and otherwise only drops it. It is called once.
     fn finish(&mut self, is_armed: bool);
 }
 
@@ -54,7 +54,7 @@ type Waiting = (Box<UndoJob>, Option<EndedTask>);
 #[derive(Default)]
 pub(super) struct Undos {
     waiting: RefCell<Buffer<VecDeque<Waiting>>>,
-    /// That of the undo which is running.
+    /// The ended task of the undo that is running now.
     ended: Cell<Option<EndedTask>>,
 }
 
@@ -73,13 +73,13 @@ impl Undos {
     }
 }
 
-/// If an undo is running that was dropped with an ended task, that task.
+/// If the running undo was dropped along with an ended task, returns that task.
 #[inline]
 pub(crate) fn ended_task(core: &Core) -> Option<EndedTask> {
     core.deferred.undos.ended.get()
 }
 
-/// Runs an undo that was made in `era` and is being dropped, now or as soon as the world is at hand.
+/// Runs a dropped undo, now or as soon as the world is available. If `era` is over, the undo is only dropped.
 pub(crate) fn run(core: &Core, era: u64, mut job: Box<UndoJob>) {
     if era != core.inbox.era() {
         return finish(core, &mut job, false);
@@ -90,7 +90,7 @@ pub(crate) fn run(core: &Core, era: u64, mut job: Box<UndoJob>) {
     deferred::run(core);
 }
 
-/// Has an undo run with the next deferred work.
+/// Queues an undo, to run with the next deferred work.
 pub(crate) fn add(core: &Core, job: Box<UndoJob>, ended: Option<EndedTask>) {
     let waiting = &mut *core.deferred.undos.waiting.borrow_mut();
     waiting.push_back((job, ended));
@@ -98,7 +98,7 @@ pub(crate) fn add(core: &Core, job: Box<UndoJob>, ended: Option<EndedTask>) {
     core.pass.set_interrupted(true);
 }
 
-/// Runs the undos that wait, if the world is at hand.
+/// Runs the queued undos, if the world is available.
 #[inline(never)]
 pub(super) fn run_all(core: &Core) {
     let undos = &core.deferred.undos;
@@ -111,7 +111,7 @@ pub(super) fn run_all(core: &Core) {
     }
 }
 
-/// Drops the undos that wait, without running them.
+/// Drops the queued undos without running them.
 pub(crate) fn discard_all(core: &Core) {
     while let Some((mut job, _)) = core.deferred.undos.pop() {
         finish(core, &mut job, false);
@@ -123,7 +123,7 @@ fn finish(core: &Core, job: &mut UndoJob, is_armed: bool) {
     failures::guard_as(core, || maker.clone(), || action.finish(is_armed));
 }
 
-/// Shows `visit` the undos that wait, in order.
+/// Visits the queued undos, in order.
 pub(crate) fn for_each(core: &Core, mut visit: impl FnMut(&UndoJob, Option<EndedTask>)) {
     (core.deferred.undos.waiting.borrow().iter()).for_each(|(job, ended)| visit(job, *ended));
 }

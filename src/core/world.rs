@@ -1,7 +1,8 @@
 //! Lends the world that was passed to a tick to the tasks that run in it.
 //!
-//! A future cannot hold the `&mut` across an `.await`, so the scheduler keeps a pointer to it for the
-//! length of the pass. Three facts make the dereference sound, and this file alone upholds them:
+//! A future cannot hold the `&mut` across an `.await`, so the scheduler keeps a pointer to the world during the pass.
+//! The world is *at hand* while that pointer is set and not lent out. Three facts make the dereference sound, and this
+//! file alone upholds them:
 //!
 //! 1. The pointer is valid unless the state is `Absent`, which `offer` sets before the borrow ends.
 //! 2. At most one `&mut` made from it is alive: the state is not `AtHand` while one is.
@@ -18,10 +19,10 @@ use std::rc::Rc;
 use super::{Config, Core, deferred};
 use crate::hint::cold_path;
 
-/// A type that can be the `W` of a [`Scheduler<W>`](crate::Scheduler): any sized `'static` type, or a
-/// [`Borrowed`]. You name it only in code that is generic over both kinds.
+/// A type that can be the `W` of a [`Scheduler<W>`](crate::Scheduler): any sized `'static` type, or a [`Borrowed`]. You
+/// need this trait only in code that is generic over both kinds.
 pub trait WorldType: Sealed + 'static {
-    /// What tasks get a `&mut` to: `Self`, or what the [`Lend`] says.
+    /// The type that tasks get a `&mut` to: `Self`, or [`Lend::Of`] for a [`Borrowed`] world.
     type Of<'a>: ?Sized;
 }
 
@@ -33,7 +34,8 @@ impl<T: 'static> WorldType for T {
     type Of<'a> = T;
 }
 
-/// Makes a world of a type that borrows, or of a `dyn` trait.
+/// Lets you use a struct of borrows, or a `dyn` trait, as the world. Implement it for your type, and name the world
+/// [`Borrowed<YourType>`](Borrowed).
 ///
 /// ```
 /// use cotick::{Borrowed, Lend, Scheduler};
@@ -67,7 +69,7 @@ impl<T: 'static> WorldType for T {
 /// }
 /// ```
 ///
-/// Nor can a shorter borrow be left in it:
+/// A task cannot store a shorter borrow in the world:
 ///
 /// ```compile_fail
 /// # use cotick::{Borrowed, Ctx, Lend};
@@ -78,7 +80,7 @@ impl<T: 'static> WorldType for T {
 /// }
 /// ```
 ///
-/// Nor can two worlds trade borrows, though they have one type: each may end before the other.
+/// Two worlds of the same type cannot exchange borrows, since either may end before the other:
 ///
 /// ```compile_fail,E0521
 /// # use cotick::{Borrowed, Ctx, Lend};
@@ -93,8 +95,8 @@ pub trait Lend: 'static {
     type Of<'a>: ?Sized;
 }
 
-/// The world type of a scheduler whose world is a [`Lend`]. It is only ever a type parameter.
-// Being unsized keeps it apart from the impls for every sized type.
+/// The `W` of a scheduler whose world implements [`Lend`]. You use it only as a type parameter, and never make one.
+// It is unsized, so that its impls do not overlap with the blanket impls for sized types.
 #[derive(Debug)]
 pub struct Borrowed<L: ?Sized>(PhantomData<L>, #[allow(dead_code)] [()]);
 
@@ -108,7 +110,7 @@ impl<L: Lend + ?Sized> WorldType for Borrowed<L> {
 enum Loan {
     AtHand,
     Lent,
-    /// Lent, and work was deferred meanwhile, which the end of the loan must do.
+    /// Lent, and work was deferred meanwhile. That work runs when the loan ends.
     LentWithWork,
     Absent,
 }
@@ -139,7 +141,7 @@ impl Lender {
         matches!(self.state.get(), Loan::Lent | Loan::LentWithWork)
     }
 
-    /// Whether deferred work may be done now. If not, the end of the loan does it.
+    /// Whether deferred work may run now. If not, this arranges for it to run when the loan ends.
     #[inline]
     pub fn allows_deferred(&self) -> bool {
         if self.is_lent() {
@@ -161,7 +163,7 @@ impl<F: FnMut()> Drop for OnExit<F> {
 
 /// A core, and the proof that its world is a `W`.
 ///
-/// Even `'static` types have subtypes, so the proof must not carry over to another:
+/// Even `'static` types have subtypes, so a proof for one type must not convert to a proof for another:
 ///
 /// ```compile_fail,E0308
 /// fn narrow(cx: cotick::Ctx<fn(&str)>) -> cotick::Ctx<fn(&'static str)> {
@@ -204,7 +206,7 @@ impl<W: WorldType + ?Sized> Typed<W> {
         }
     }
 
-    /// Has the world at hand for the length of `pass`.
+    /// Makes the world available while `pass` runs.
     #[inline]
     pub fn offer<R>(&self, world: &mut W::Of<'_>, pass: impl FnOnce() -> R) -> R {
         let lender = &self.core.lender;
@@ -221,7 +223,7 @@ impl<W: WorldType + ?Sized> Typed<W> {
         pass()
     }
 
-    /// Lends the world to `borrower` if it is at hand, and then does the work that had to wait.
+    /// Lends the world to `borrower` if it is at hand, and then runs the work that was deferred meanwhile.
     #[inline(always)]
     pub fn try_with<R>(&self, borrower: impl FnOnce(&mut W::Of<'_>) -> R) -> Option<R> {
         self.lend(borrower, |core| {
@@ -230,7 +232,7 @@ impl<W: WorldType + ?Sized> Typed<W> {
         })
     }
 
-    /// The same for an undo or a run of closures, whose caller goes on to the deferred work.
+    /// Lends the world to an undo or to `each_tick` closures, if it is at hand. The caller must run the deferred work.
     pub fn lend_to_scheduler(&self, borrower: impl FnOnce(&mut W::Of<'_>)) {
         self.lend(borrower, |_| {});
     }

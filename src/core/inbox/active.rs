@@ -10,8 +10,8 @@ use crate::core::{Carry, Core, Inbox};
 
 type Innermost = ManuallyDrop<RefCell<Option<Rc<Core>>>>;
 
-// It is empty outside passes, so it needs no destructor. Without one, it can be used while a thread
-// exits, and keeps no dynamic library mapped.
+// This is empty outside passes, so it needs no destructor. Without one, it can be used while a thread exits, and does
+// not keep a dynamic library mapped.
 #[cfg(not(all(test, loom)))]
 thread_local! {
     static INNERMOST: Innermost = const { ManuallyDrop::new(RefCell::new(None)) };
@@ -25,7 +25,7 @@ loom::thread_local! {
 /// Keeps a scheduler active until it is dropped.
 pub(in crate::core) struct Activation<'a> {
     core: &'a Core,
-    /// That of the task which has started the pass, if any.
+    /// The carry of the task that started this pass, if any. It is restored afterwards.
     outer_carry: Carry,
 }
 

@@ -1,4 +1,4 @@
-//! Tells apart the copies of this crate in one process, as a host and its dynamic library have.
+//! Tells apart the copies of this crate in one process. A host and its dynamic library may each have one.
 //!
 //! Each copy has its own thread-locals, and cannot catch the other's panics. So the tasks of one scheduler
 //! must all be spawned and resumed by one copy.

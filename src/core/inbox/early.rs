@@ -1,9 +1,9 @@
 //! Queued spawns that are admitted between passes, in a scheduler that has scripts.
 //!
-//! A save must hold the queued spawns, so `save` admits them. Yet saving must change nothing, not even
-//! which spawn `max_tasks` refuses. So in such a scheduler, every call that could tell the difference admits
-//! them first, and they are *unconfirmed*: they do not count towards `max_tasks`, and the next pass still
-//! refuses each one where it would have if it had stayed queued.
+//! To *admit* a queued spawn is to create its task. A save must include queued spawns, so `save` admits them early. But
+//! saving must change nothing, not even which spawn `max_tasks` refuses. So every call that could tell the difference
+//! admits them first too. Such tasks are *unconfirmed*: they do not count towards `max_tasks`, and the next pass
+//! confirms or refuses each at the point where it would have admitted it.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -51,7 +51,7 @@ pub(in crate::core) fn admit(core: &Rc<Core>) {
     }
 }
 
-/// Gives whether there is room for one more task. `queued` is its number if it is a queued spawn. One that
+/// Returns whether there is room for one more task. `queued` is the task's number if it is a queued spawn. A spawn that
 /// is admitted early gets room for now, and is [confirmed](confirm) later.
 #[inline]
 pub(in crate::core) fn claim_room(core: &Core, queued: Option<u64>) -> bool {
@@ -77,14 +77,14 @@ pub(in crate::core) fn confirm(core: &Core, before: u64) {
         if !has_room {
             failures::report_refusal(&task);
         }
-        // A clock that was removed in this pass did not yet have it.
+        // If the task's clock was removed in this pass, that did not cancel the task, which was unconfirmed.
         if !has_room || core.clocks.find(task.clock().id()).is_none() {
             control::cancel(&task);
         }
     }
 }
 
-/// In a pass, an owner or a clock does not yet have the tasks that would still be queued.
+/// Removes the unconfirmed tasks from a selection during a pass, since they would still be queued at that point.
 pub(in crate::core) fn leave_out_unconfirmed(core: &Core, tasks: &mut TaskList) {
     if core.unconfirmed.len() != 0 && core.pass.phase() != Phase::Idle {
         tasks.retain(|task| !is_unconfirmed(task));

@@ -16,7 +16,7 @@ use crate::{Owner, Scheduler, Status, Task};
 
 const OWNER: Owner = Owner::new(7);
 
-/// A scheduler does not fit on the stack that loom gives its first thread.
+/// A scheduler does not fit on the stack of loom's first thread.
 fn model(test: fn(Scheduler)) {
     loom::model(move || {
         let thread = thread::Builder::new().stack_size(1 << 16);
@@ -32,7 +32,7 @@ fn both<T: 'static>(there: impl FnOnce() -> T + 'static, here: impl FnOnce()) ->
     other.join().unwrap()
 }
 
-/// Starts a task that ends when it reads `goal` in the counter. Only the waker orders that read.
+/// Starts a task that ends when it reads `goal` in the counter. Only the waker synchronises that read.
 fn watcher(scheduler: &mut Scheduler, goal: u32) -> (Task, Arc<AtomicU32>, Waker) {
     let (counter, waker) = (Arc::new(AtomicU32::new(0)), Rc::new(Cell::new(None)));
     let (seen, kept) = (counter.clone(), waker.clone());
@@ -184,7 +184,7 @@ fn what_is_posted_while_the_scheduler_is_dropped_is_freed() {
     model(|mut scheduler| {
         let (task, _, waker) = watcher(&mut scheduler, 1);
         let (remote, inbox) = (scheduler.remote(), inbox(&scheduler));
-        // Each holds the inbox, so either one would keep it alive from inside.
+        // The wake and the spawn both hold the inbox, so either would leak it if it stayed queued.
         let post = move || {
             waker.wake();
             let held = remote.clone();

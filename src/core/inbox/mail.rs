@@ -45,8 +45,8 @@ pub(in crate::core) fn read(core: &Rc<Core>) {
     admit_spawns(core, end);
 }
 
-/// Admits the queued spawns that a target may name. A queued spawn's id is good at once, so each call that
-/// takes a target starts with this.
+/// Admits the queued spawns that `target` may refer to. A queued spawn's id is usable at once, so every call that takes
+/// a target starts with this.
 #[inline]
 pub(crate) fn admit_spawns_for(core: &Rc<Core>, target: TargetKind) {
     if !core.inbox.has_spawns() {
@@ -63,8 +63,8 @@ pub(crate) fn admit_spawns_for(core: &Rc<Core>, target: TargetKind) {
     }
 }
 
-/// Spawns the queued tasks whose numbers are below `before`. They inherit nothing. Those that would mix
-/// two copies of the crate stay queued, and end a pass that meets them.
+/// Spawns the queued tasks whose numbers are below `before`. They inherit nothing from the running task. A spawn from
+/// another copy of the crate stays queued, and makes a pass that reaches it panic.
 #[inline(never)]
 pub(crate) fn admit_spawns(core: &Rc<Core>, before: u64) {
     early::confirm(core, before);

@@ -1,7 +1,7 @@
 //! All that another thread, or another copy of the crate, may touch.
 //!
-//! A waker or a `Remote` first asks whether its scheduler is [active] on this thread. If so it acts at
-//! once. If not it posts to the [`Inbox`], and the next pass reads that [mail].
+//! A waker or a `Remote` first checks whether its scheduler is [active] on this thread, which means in a pass. If so,
+//! it acts at once. If not, it posts [mail] to the [`Inbox`], which the next pass reads.
 
 pub(super) mod active;
 mod copy;

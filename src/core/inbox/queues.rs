@@ -1,6 +1,7 @@
 //! The one part of a scheduler that other threads touch: wakes, calls and spawns that wait for a pass.
 //!
-//! Invariant: task numbers give the one order of spawns and calls, as both take theirs under the lock.
+//! Invariant: task numbers put spawns and calls in one order. Under the lock, a spawn takes the next number, and a call
+//! records it.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
@@ -40,28 +41,28 @@ impl Mail {
     }
 }
 
-/// So many calls may wait for a pass. Spawns, wakes and dropped guards do not count.
+/// The most `Remote` calls that can be queued. Spawns, wakes and dropped guards do not count.
 const MAX_CALLS: usize = 1 << 20;
 
-/// Spawns a task with these options, which have its number.
+/// Spawns a task. The options include its number.
 type Spawn = Box<dyn FnOnce(Rc<Core>, Options) + Send>;
 
 /// What the queue of spawns has next.
 pub(super) enum NextSpawn {
     Nothing,
     Queued(Options, Spawn),
-    /// This one found the queue full, and is yet to be reported.
+    /// A spawn that found the queue full, and has not been reported yet.
     Dropped(Identity),
-    /// One that another copy of the crate has made.
+    /// A spawn that another copy of the crate has posted.
     OfOtherCopy,
 }
 
 #[derive(Default)]
 struct Queues {
     mail: Buffer<Vec<Mail>>,
-    /// They are apart from the mail, so that they can be admitted before a pass.
+    /// Separate from the mail, so that they can be admitted before a pass.
     spawns: Buffer<VecDeque<(CrateCopy, Options, Spawn)>>,
-    /// The first that found no room.
+    /// The first spawn that found the queue full.
     dropped_spawn: Option<Box<Identity>>,
     /// How much of the mail counts towards [`MAX_CALLS`].
     calls: usize,
@@ -82,10 +83,10 @@ pub(crate) struct Inbox {
     next_number: AtomicU64,
     /// Whether a `Remote` was ever made, so that another thread may be numbering tasks too.
     has_remotes: AtomicBool,
-    /// How many times the scheduler was cleared. Undos and guards of an earlier era are disarmed.
+    /// The *era* goes up with each clear or load. Undos and guards from an earlier era are disarmed.
     era: AtomicU64,
-    /// Whether the queues hold anything. They are written under the lock and read without it: a post
-    /// that happens before a pass is seen by it, and any other may wait for the next.
+    /// Whether the queues hold anything. These flags are written under the lock and read without it. A pass sees every
+    /// post that happens before it, and a concurrent post may have to wait for the next pass.
     has_mail: AtomicBool,
     has_spawns: AtomicBool,
     /// Whether the queues may have memory to give back.
@@ -97,7 +98,7 @@ pub(crate) struct Inbox {
 
 impl Inbox {
     pub(in crate::core) fn new(scripts: ScriptTypes, max_spawns: usize) -> Self {
-        // It starts anywhere, so that the ids of one copy of the crate match nothing in the next.
+        // The counter starts at random, so that schedulers in two copies of the crate are unlikely to share a number.
         static SCHEDULERS: LazyLock<std::sync::atomic::AtomicU32> =
             LazyLock::new(|| (RandomState::new().hash_one(()) as u32).into());
         let mut numbers = std::iter::repeat_with(|| SCHEDULERS.fetch_add(1, Relaxed));
@@ -123,19 +124,20 @@ impl Inbox {
         }
     }
 
-    /// Tells this scheduler from all others. It differs from run to run, and must never be shown.
+    /// A number that is unique to this scheduler. It differs from run to run, and must never be shown.
     #[inline(always)]
     pub(in crate::core) fn scheduler(&self) -> u32 {
         self.scheduler
     }
 
-    /// What its ids have for a scheduler.
+    /// The `scheduler` field of this scheduler's ids. It is the scheduler's own number, except that all schedulers with
+    /// scripts use `SHARED_IDS`.
     #[inline(always)]
     pub fn id_space(&self) -> u32 {
         self.id_space
     }
 
-    /// Whether it has scripts. Then an id may have come from a save, and have no slot or a wrong one.
+    /// Whether the scheduler has scripts. If so, an id may come from a save, and have no slot or a wrong one.
     #[inline(always)]
     pub fn shares_ids(&self) -> bool {
         self.id_space == SHARED_IDS
@@ -146,13 +148,13 @@ impl Inbox {
         &self.scripts
     }
 
-    /// The inbox, for a `Remote`. Only the scheduler's thread may ask.
+    /// Clones the inbox for a `Remote`. Only the scheduler's thread may call this.
     pub fn share(self: &Arc<Self>) -> Arc<Self> {
         self.has_remotes.store(true, Relaxed);
         self.clone()
     }
 
-    /// It needs no atomic addition for as long as only one thread can ask.
+    /// Takes the next task number. Until there is a `Remote`, only one thread does so, and needs no atomic addition.
     #[inline(always)]
     pub(in crate::core) fn take_number(&self) -> u64 {
         if self.has_remotes.load(Relaxed) {
@@ -178,7 +180,7 @@ impl Inbox {
         self.change(|queues| self.push(queues, mail));
     }
 
-    /// Queues the cancel of a guard that was made in `era`, unless a `clear` has ended that since.
+    /// Queues the cancel of a dropped `CancelGuard`, unless the guard's `era` is over.
     pub fn post_guard(&self, target: TargetKind, era: u64) {
         self.change(|queues| {
             if era == self.era() {
@@ -190,7 +192,7 @@ impl Inbox {
         });
     }
 
-    /// Queues a call of a `Remote`. `mail` gets the number of the first spawn that is later.
+    /// Queues a call of a `Remote`. `mail` is given the number that the next spawn will get.
     ///
     /// # Panics
     ///
@@ -219,7 +221,7 @@ impl Inbox {
         }
     }
 
-    /// Queues a spawn, unless `max_tasks` are queued. `site` is for the report of that.
+    /// Queues a spawn, unless `max_tasks` spawns are already queued. `site` is used to report that refusal.
     pub fn post_spawn(
         &self,
         options: Options,
@@ -285,7 +287,7 @@ impl Inbox {
         self.has_mail.load(Relaxed) || self.has_spawns()
     }
 
-    /// Takes the mail, and gives the number of the first spawn that is later.
+    /// Takes the mail. Also returns the number that the next spawn will get.
     pub(super) fn take_mail(&self) -> (Vec<Mail>, u64) {
         let mut queues = lock(&self.queues);
         self.has_mail.store(false, Relaxed);
@@ -301,8 +303,8 @@ impl Inbox {
         self.has_buffers.store(true, Relaxed);
     }
 
-    /// Takes the first spawn, if its number is below `before`. One that a copy of the crate other than
-    /// `owner` has posted stays where it is, unless it is only going to be refused.
+    /// Takes the first spawn, if its number is below `before`. A spawn from a copy of the crate other than `owner`
+    /// stays queued, unless it is going to be refused anyway.
     pub(super) fn take_spawn(
         &self,
         before: u64,
@@ -329,7 +331,7 @@ impl Inbox {
         next
     }
 
-    /// Shows the mail to `visit`, and gives the number of the first spawn that is later.
+    /// Visits the mail. Returns the number that the next spawn will get.
     pub fn look_at_mail(&self, visit: impl FnMut(&Mail)) -> u64 {
         let queues = lock(&self.queues);
         queues.mail.iter().for_each(visit);
@@ -392,7 +394,7 @@ impl Inbox {
         mem::take(&mut lock(&self.queues).is_interrupted)
     }
 
-    /// Blocks for up to `limit`, maybe less. Gives whether there is now a reason to tick early.
+    /// Blocks for up to `limit`, maybe less. Returns whether there is now a reason to tick early.
     pub fn park(&self, limit: std::time::Duration, is_interruptible: bool) -> bool {
         let has_news = |queues: &Queues| {
             !queues.mail.is_empty()

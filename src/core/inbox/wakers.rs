@@ -1,8 +1,8 @@
 //! Standard wakers, paid for only by the tasks that keep one.
 //!
-//! The run loop polls every task with one *spare* waker, which wakes whichever task is running. If a clone
-//! of it is alive when a resume ends, it becomes that task's own, and the loop takes another. A task keeps
-//! its own for as long as a clone lives, and has it swapped in for each resume.
+//! The run loop polls every task with one *spare* waker, which wakes whichever task is running. If a clone of the spare
+//! is alive when a resume ends, the spare becomes that task's *own* waker, and the loop takes another. The task keeps
+//! its own waker for as long as a clone lives, and is polled with it.
 
 use std::mem;
 use std::sync::Arc;
@@ -22,10 +22,10 @@ use crate::threads::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
 
 pub(crate) struct WakerState {
     inbox: Arc<Inbox>,
-    /// Which task to wake. The spare has no slot. Only the scheduler's thread touches these two.
+    /// The task to wake. The spare's slot is `NONE`. Only the scheduler's thread touches these two fields.
     slot: AtomicU32,
     number: AtomicU64,
-    /// Whether it is in the inbox, so that a storm of wakes queues only one.
+    /// Whether a wake is in the inbox, so that many wakes queue only one.
     is_posted: AtomicBool,
 }
 
@@ -82,7 +82,7 @@ impl TaskWaker {
         &self.waker
     }
 
-    /// A wake that is posted counts as a clone, until it is received.
+    /// A posted wake counts as a clone until it is received.
     #[inline(always)]
     pub fn has_clones(&self) -> bool {
         Arc::strong_count(&self.state) > 2
@@ -91,7 +91,7 @@ impl TaskWaker {
 
 #[derive(Default)]
 pub(in crate::core) struct Wakers {
-    /// By slot. During a task's resume, its place holds the spare.
+    /// The tasks' own wakers, by slot. During a task's resume, its entry holds the spare.
     own: Table<Option<TaskWaker>, 16>,
     unused: Spares<TaskWaker>,
 }
@@ -102,7 +102,7 @@ impl Wakers {
         self.unused.take().unwrap_or_else(|| TaskWaker::new(inbox))
     }
 
-    /// It must be a spare, and have no clones.
+    /// `waker` must be a spare with no clones.
     #[inline]
     pub fn put_unused(&mut self, waker: TaskWaker) {
         self.unused.put(waker);
@@ -138,7 +138,8 @@ impl Wakers {
         task.set(Flags::OWN_WAKER, false);
         let own = self.own.remove(task.slot()).flatten();
         if let Some(waker) = own.filter(|waker| !waker.has_clones()) {
-            // This pairs with the release in dropping a clone, so that its last wake comes before.
+            // This pairs with the release when a clone is dropped, so that the clone's last wake happens before the
+            // reuse.
             fence(Acquire);
             waker.state.slot.store(NONE, Relaxed);
             waker.state.is_posted.store(false, Relaxed);
@@ -146,7 +147,7 @@ impl Wakers {
         }
     }
 
-    /// A waker points at the code of the copy of the crate that made it, which may be unloaded.
+    /// Drops the unused wakers. Each points at code in the copy of the crate that made it, which may be unloaded.
     pub fn drop_unused(&mut self) {
         self.unused = Spares::default();
     }

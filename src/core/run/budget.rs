@@ -1,4 +1,4 @@
-//! How much of the tick's budget is spent. Whoever asks reads the stopwatch.
+//! How much of the tick's budget is spent. The caller reads the stopwatch, and passes the reading in.
 //!
 //! Invariant: a tick and the flushes after it share one budget.
 
@@ -8,7 +8,7 @@ use crate::values::Budget;
 
 #[derive(Default)]
 pub(in crate::core) struct Meter {
-    /// For the ticks to come.
+    /// The budget from the next tick on.
     next_budget: Budget,
     budget: Budget,
     max_delay: u32,
@@ -19,9 +19,9 @@ pub(in crate::core) struct Meter {
     /// The stopwatch when this pass began.
     started: Duration,
     last_reading: Duration,
-    /// The steps that overdue tasks have had in this tick, until their share is over.
+    /// The steps that overdue tasks have had in this tick. `None` once their share is over.
     overdue_steps: Option<u64>,
-    /// The tick's time spent when they began.
+    /// How much of the tick's time was spent when the overdue tasks began.
     overdue_began: Duration,
 }
 
@@ -35,7 +35,7 @@ impl Meter {
         }
     }
 
-    /// Before the first tick, it counts for flushes too.
+    /// Sets the budget from the next tick on. Before the first tick it applies at once, to flushes.
     pub fn set(&mut self, budget: Budget, has_ticked: bool) {
         self.next_budget = budget;
         if !has_ticked {
@@ -54,7 +54,7 @@ impl Meter {
         self.budget.time.is_some()
     }
 
-    /// Takes a reading of the stopwatch. If that gave none, the last one stands.
+    /// Records a reading of the stopwatch, and returns it. For `None` it returns the previous reading.
     #[inline]
     pub fn reading(&mut self, reading: Option<Duration>) -> Duration {
         self.last_reading = reading.unwrap_or(self.last_reading);
@@ -84,8 +84,7 @@ impl Meter {
         (self.budget.time).is_some_and(|limit| self.spent_at(reading) >= limit)
     }
 
-    /// How many more resumes the budget has room for, as far as can be told now. A tick's first
-    /// always has.
+    /// How many more resumes the budget has room for, as far as is known now. A tick's first resume is always allowed.
     #[inline]
     pub fn allowance(&self, resumes: u64, reading: Option<Duration>) -> u64 {
         let used = resumes - self.first_resume;
@@ -95,8 +94,8 @@ impl Meter {
         }
     }
 
-    /// The latest tick in which a task that is overdue in `tick` was first postponed, for as long as
-    /// their share of this tick lasts.
+    /// A task is overdue in `tick` if it has been postponed since the returned tick, or longer. `None` once the overdue
+    /// tasks' share of this tick is over.
     #[inline]
     pub fn overdue_since(&self, tick: u64) -> Option<u64> {
         self.overdue_steps?;
@@ -133,7 +132,7 @@ impl Meter {
         self.first_resume
     }
 
-    /// Time that was spent is not saved.
+    /// For a load. Saves do not store the time spent, so that starts from zero.
     pub fn restore(&mut self, first_resume: u64) {
         (self.first_resume, self.spent_before) = (first_resume, Duration::ZERO);
     }

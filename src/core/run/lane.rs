@@ -1,4 +1,4 @@
-//! The tasks of one priority that are in line, or will be in the next tick.
+//! A *lane* holds the tasks of one priority that are in line, or will be in the next tick.
 //!
 //! ```text
 //!   woken, due or new ──▶ arrivals ──sorted as a pass opens──▶ line ─┐
@@ -7,11 +7,12 @@
 //!                   └──────────────────── due in the next tick ───────────────────┘
 //! ```
 //!
-//! Most tasks that run in one tick run in the next too. Those need no timer and no sorting, as they enter
-//! `staying` in the order of their turns. The tick's other tasks are *merged* with them as they are served.
+//! Most tasks that run in one tick also run in the next. Such a task *stays* in its lane. It needs no timer and no
+//! sorting, since tasks enter `staying` in the order of their turns. The tick's other tasks are merged with them as the
+//! lane is served.
 //!
-//! So the order of a lane is: `stayed` and the line up to `merge_end`, together in spawn order; then the
-//! rest of the line; and then the arrivals. That holds however many ticks it takes to serve them.
+//! So a lane runs in this order, even if that takes several ticks: `stayed` and the line up to `merge_end`, merged in
+//! spawn order; then the rest of the line; then the arrivals.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -21,30 +22,30 @@ use super::sort::Sorter;
 use crate::core::task::{Record, Stage, TaskRef};
 use crate::store::trim::{Demand, Trim};
 
-/// The tasks before this position of the line, which no earlier mark covers, have been postponed since this
-/// tick. Those in `stayed` belong to the oldest mark.
+/// A *mark* in the line. The tasks between the previous mark and position `end` have been postponed since the tick
+/// `since`. The tasks in `stayed` belong to the oldest mark.
 #[derive(Clone, Copy)]
 pub(in crate::core) struct Postponed {
     pub since: u64,
-    /// The scheduler's resumes before that tick.
+    /// The scheduler's count of resumes before that tick.
     pub resumes_before: u64,
     pub(super) end: u64,
 }
 
-/// Tasks that come next, one after the other, at the front of a queue.
+/// A run of tasks at the front of one queue, which are the next to be resumed.
 pub(super) struct Batch<'a> {
     pub queue: &'a Queue,
-    /// It ends after this many, or sooner at a hole, or at a task whose key is not below `key_limit`.
+    /// The batch ends after this many tasks, at a hole, or at a task whose key is not below `key_limit`.
     pub length: usize,
     pub key_limit: u64,
-    /// How many links the chain has that made them ready.
+    /// The length of the chain of wakes and spawns that made these tasks ready.
     pub chain: u32,
 }
 
 #[derive(Default)]
 pub(in crate::core) struct Lane {
     pub priority: i8,
-    /// Those who have become ready since the last pass or, during a pass, in it.
+    /// The tasks that have become ready since the last pass or, during a pass, since it lined up.
     arrivals: Queue,
     line: Queue,
     stayed: Queue,
@@ -54,16 +55,16 @@ pub(in crate::core) struct Lane {
     is_line_of_arrivals: Cell<bool>,
     /// From this position on, the tasks in `staying` may be out of spawn order.
     unsorted_from: Cell<Option<u64>>,
-    /// The oldest first.
+    /// The marks of postponed tasks, oldest first.
     postponed: RefCell<VecDeque<Postponed>>,
     demand: RefCell<Demand>,
-    /// Whether [`Lanes`](super::Lanes) lists it as one that has tasks, and as one that has memory to give back.
+    /// Whether [`Lanes`](super::Lanes) has this lane in `listed`, and in `large`.
     pub(super) is_listed: Cell<bool>,
     pub(super) is_large: Cell<bool>,
 }
 
-/// Where a lane has postponed tasks, whoever has gone longest without a resume joins first, and new tasks
-/// join last.
+/// The sort key for joining a line that has postponed tasks. The task that has gone longest without a resume is first,
+/// and new tasks are last.
 fn age(task: &Record) -> u64 {
     match task.last_resume() {
         0 => 1 << 63 | task.number(),
@@ -112,11 +113,11 @@ impl Lane {
     pub fn remove(&self, task: &Record) {
         let had_it = self.queues().iter().any(|queue| queue.remove(task));
         debug_assert!(had_it);
-        // Calls between passes could make holes without end.
+        // Otherwise, calls between passes could add holes without limit.
         self.arrivals.close_holes();
     }
 
-    /// Lines up those who have become ready since the last pass and, in a tick, those who have stayed.
+    /// Lines up the tasks that have become ready since the last pass and, in a tick, those that have stayed.
     #[inline]
     pub(super) fn open(&self, is_tick: bool, sorter: &RefCell<Sorter>) {
         if self.stayed.count() + self.line.count() != 0 {
@@ -154,7 +155,7 @@ impl Lane {
 
     #[inline(never)]
     fn line_up_behind_postponed(&self, is_tick: bool, sorter: &RefCell<Sorter>) {
-        // Those who have stayed are in the order of their ages already, so the two only need to be merged.
+        // `staying` is already sorted by age, so it only has to be merged with the sorted arrivals.
         let take_staying_below = |limit: u64| {
             if is_tick {
                 self.staying
@@ -188,7 +189,7 @@ impl Lane {
         self.arrivals.reset();
     }
 
-    /// The tasks that come next, unless the line has got to `stop`. They are never none.
+    /// The next batch, which is never empty. `None` if no task is in line, or the line has reached position `stop`.
     #[inline]
     pub(super) fn next_batch(&self, stop: u64) -> Option<Batch<'_>> {
         let batch = |queue, length, key_limit| Batch {
@@ -245,7 +246,6 @@ impl Lane {
         })
     }
 
-    /// The task that is next.
     pub fn first(&self) -> Option<TaskRef> {
         let (stayed, line) = (self.stayed.first(), self.line.first());
         let is_merged = self.line.head_position() < self.merge_end.get();
@@ -255,7 +255,7 @@ impl Lane {
         }
     }
 
-    /// Ends a pass, and gives how many tasks are postponed.
+    /// Ends a pass, and returns how many tasks are postponed.
     #[inline]
     pub(super) fn close(&self, tick: u64, resumes_before: u64) -> usize {
         let left = self.in_line();
@@ -270,14 +270,14 @@ impl Lane {
         if self.stayed.count() == 0 {
             self.stayed.reset();
         }
-        // Flushes alone could make holes without end.
+        // Otherwise, flushes with no tick between them could add holes without limit.
         if self.staying.close_holes() {
             self.unsorted_from.update(|position| position.and(Some(0)));
         }
         left
     }
 
-    /// Marks those in line as postponed since this tick, unless they have been for longer.
+    /// Marks the tasks in line as postponed since this tick, except those that were postponed earlier.
     #[inline(never)]
     fn postpone(&self, since: u64, resumes_before: u64) {
         self.oldest_postponed();
@@ -293,19 +293,19 @@ impl Lane {
         }
     }
 
-    /// Puts a task behind the postponed ones, for a load. The lane may have no other tasks.
+    /// For a load: adds a postponed task at the back. The lane must have only postponed tasks.
     pub(super) fn restore_postponed(&self, task: TaskRef, since: u64, resumes_before: u64) {
         self.push(task, 0);
         self.postpone(since, resumes_before);
     }
 
-    /// Forgets what it knows of earlier ticks. It must have no tasks.
+    /// Forgets all state from earlier ticks. The lane must be empty.
     pub(super) fn reset(&self) {
         self.close(0, 0);
         self.merge_end.set(0);
     }
 
-    /// If the next in line is postponed, its mark.
+    /// The mark of the next task in line, if that task is postponed.
     #[inline]
     pub(super) fn oldest_postponed(&self) -> Option<Postponed> {
         let marks = &mut *self.postponed.borrow_mut();
@@ -320,8 +320,8 @@ impl Lane {
         }
     }
 
-    /// If tasks were postponed in this tick, the latest: where in the line those begin, and whether `stayed`
-    /// is a part of them.
+    /// If tasks were first postponed in `tick`, which is the latest: the position at which they begin in the line, and
+    /// whether they include `stayed`.
     fn postponed_in(&self, tick: u64) -> Option<(u64, bool)> {
         let marks = self.postponed.borrow();
         marks.back().filter(|last| last.since == tick)?;
@@ -332,7 +332,7 @@ impl Lane {
         ))
     }
 
-    /// At most so many tasks were postponed in this tick, and not before.
+    /// An upper bound on the number of tasks that were first postponed in `tick`.
     pub fn count_postponed_in(&self, tick: u64) -> usize {
         self.postponed_in(tick).map_or(0, |(start, has_stayed)| {
             (self.line.end_position() - start) as usize
@@ -348,7 +348,7 @@ impl Lane {
         }
     }
 
-    /// If a task of this lane is postponed, its mark. Also gives a key that sorts by its turn.
+    /// If a task of this lane is postponed, its mark. Also returns a key that sorts by its turn.
     pub fn postponement(&self, task: &Record) -> Option<(Postponed, (u64, u64))> {
         let marks = self.postponed.borrow();
         let Some(position) = self.line.position_of(task) else {

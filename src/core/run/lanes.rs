@@ -1,7 +1,7 @@
 //! The lanes of all priorities.
 //!
-//! Invariant: `listed` has every lane that has a task. So a pass pays nothing for the priorities that
-//! were used once and are no longer.
+//! Invariant: `listed` has every lane that has a task. A pass visits only those, so a priority that is no longer used
+//! costs nothing.
 
 use std::cell::{OnceCell, RefCell};
 
@@ -14,11 +14,11 @@ type Sixteen<T> = [OnceCell<Box<T>>; 16];
 
 #[derive(Default)]
 pub(in crate::core) struct Lanes {
-    /// By the high half of a priority, and then by its low half.
+    /// Indexed by the high four bits of a priority, and then by the low four.
     by_priority: Sixteen<Sixteen<Lane>>,
-    /// From the highest.
+    /// The priorities of the lanes that may have tasks, highest first.
     listed: RefCell<Vec<i8>>,
-    /// Those that may have memory to give back.
+    /// The priorities of the lanes that may have memory to free.
     large: RefCell<Vec<i8>>,
     sorter: RefCell<Sorter>,
 }
@@ -70,7 +70,7 @@ impl Lanes {
         }
     }
 
-    /// Puts in line a task that is on no list. It has a chain only if the lanes are being served.
+    /// Puts in line a task that is on no list. `chain` is `Some` only while the lanes are being served.
     #[inline(always)]
     pub fn join(&self, task: TaskRef, chain: Option<u32>) {
         (self.listed_lane(task.priority())).push(task, chain.unwrap_or(0));
@@ -87,7 +87,7 @@ impl Lanes {
         marks.map(|mark| mark.since).min().unwrap_or(u64::MAX)
     }
 
-    /// How many places [`list_tasks`](Self::list_tasks) looks at.
+    /// How many cells [`list_tasks`](Self::list_tasks) looks at.
     pub fn len(&self) -> usize {
         self.iter().map(Lane::len).sum()
     }
@@ -104,7 +104,7 @@ impl Lanes {
         }
     }
 
-    /// Ends a pass, and gives how many tasks are postponed.
+    /// Ends a pass, and returns how many tasks are postponed.
     #[inline]
     pub(super) fn close(&self, tick: u64, resumes_before: u64) -> usize {
         let (listed, mut postponed, mut index) = (&mut *self.listed.borrow_mut(), 0, 0);
@@ -122,7 +122,7 @@ impl Lanes {
         postponed
     }
 
-    /// Forgets what they know of earlier ticks. They must have no tasks.
+    /// Forgets all state from earlier ticks. The lanes must be empty.
     pub fn reset(&self) {
         self.iter().for_each(Lane::reset);
     }

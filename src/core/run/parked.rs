@@ -1,6 +1,6 @@
 //! A list of tasks that are ready, but out of line for now: those put off, or those of a stopped clock.
 //!
-//! Invariant: each task's first position is its index here. They are in no particular order.
+//! Invariant: each task's `positions[0]` is its index in this list. The tasks are in no particular order.
 
 use std::cell::RefCell;
 
@@ -35,13 +35,13 @@ impl Parked {
         }
     }
 
-    /// Takes any one off the list, and leaves it `Waiting`.
+    /// Takes the last task off the list, and leaves it `Waiting`.
     #[inline]
     pub fn pop(&self) -> Option<TaskRef> {
         self.0.borrow_mut().pop().inspect(|task| task.set_waiting())
     }
 
-    /// Sorts them so that [`pop`](Self::pop) gives them in spawn order.
+    /// Sorts the tasks so that [`pop`](Self::pop) returns them in spawn order.
     pub fn sort(&self) {
         let tasks = &mut *self.0.borrow_mut();
         tasks.sort_unstable_by_key(|task| std::cmp::Reverse(task.key()));

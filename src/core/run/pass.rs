@@ -101,7 +101,7 @@ impl<'a> OpenPass<'a> {
     }
 }
 
-/// What must be done before a pass, and may panic.
+/// The work before a pass that may panic, and so must come before the pass is opened.
 #[inline(always)]
 #[track_caller]
 pub(crate) fn prepare(core: &Rc<Core>) {
@@ -122,7 +122,7 @@ fn take_in(core: &Rc<Core>) {
     core.inbox.set_admitted_early(0);
 }
 
-/// After a tick, has `give_back` give back unused memory, if it is time for that.
+/// Call this after a tick. It calls `give_back` to free unused memory, if a trim is due.
 #[inline(always)]
 pub(crate) fn trim_if_due(core: &Core, give_back: impl FnOnce(&mut Trim)) {
     let is_new_period = core.ticks().is_multiple_of(PERIOD);
@@ -176,7 +176,8 @@ pub(crate) fn clear(core: &Rc<Core>, scheduler_is_gone: bool) {
     core.wakers.borrow_mut().drop_unused();
 }
 
-/// The scheduler is being dropped, and has been cleared. This drops what holds the core from inside.
+/// Call this when the scheduler is being dropped, after `clear`. It drops the hooks and clocks that keep the core
+/// alive.
 pub(crate) fn abandon(core: &Core) {
     failures::drop_hooks(core);
     core.clocks.remove_all();

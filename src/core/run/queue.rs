@@ -1,17 +1,17 @@
-//! A queue of tasks, from the middle of which a task can leave at once. That makes a hole.
+//! A queue of tasks. A task can leave from the middle in constant time, which leaves a *hole*: an empty cell.
 //!
-//! Its cells can be lent out, so the run loop reads one queue and fills another while the tasks that it
-//! resumes take other tasks off both.
+//! The cells can be borrowed, so the run loop can read one queue and fill another while the tasks that it resumes
+//! remove other tasks from both.
 //!
-//! Invariants: only the cells from `head` to `end` are taken, and `holes` counts the empty ones among those.
-//! A task's record has the low half of its *position*: its index, plus the cells that were cut off
-//! the front.
+//! Invariants: only the cells from `head` to `end` are in use, and `holes` counts the empty ones among them. A task's
+//! *position* is its index plus the number of cells that were cut off the front. Its record stores the low 32 bits of
+//! that.
 
 use std::cell::{Cell, Ref, RefCell};
 
 use crate::core::task::{Record, TaskCell, TaskRef};
 
-/// So many cells follow `end`, so that the run loop can look this far ahead without a check.
+/// This many spare cells follow `end`, so that the run loop can prefetch ahead without a bounds check.
 pub(super) const AHEAD: usize = 6;
 
 #[derive(Default)]
@@ -25,13 +25,13 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    /// How many tasks it has.
+    /// The number of tasks.
     #[inline]
     pub fn count(&self) -> usize {
         self.len() - self.holes.get()
     }
 
-    /// How many cells it has in use, holes included.
+    /// The number of cells in use, holes included.
     #[inline]
     pub fn len(&self) -> usize {
         self.end.get() - self.head.get()
@@ -53,12 +53,11 @@ impl Queue {
         (self.cells.borrow().get(index)?.holds(task)).then_some(index)
     }
 
-    /// `None` if it does not have the task.
     pub fn position_of(&self, task: &Record) -> Option<u64> {
         Some(self.base.get() + self.index_of(task)? as u64)
     }
 
-    /// Gives whether it had the task.
+    /// Removes a task. Returns `false` if it was not in this queue.
     #[inline]
     pub fn remove(&self, task: &Record) -> bool {
         let Some(index) = self.index_of(task) else {
@@ -69,7 +68,7 @@ impl Queue {
         true
     }
 
-    /// Makes sure that this many empty cells follow `end`. They may not be lent out if it has to grow.
+    /// Makes sure that `count` empty cells follow `end`. The cells must not be borrowed if the queue has to grow.
     #[inline]
     pub fn reserve(&self, count: usize) {
         let needed = self.end.get() + count + AHEAD;
@@ -78,7 +77,7 @@ impl Queue {
         }
     }
 
-    /// Its cells may not be lent out.
+    /// The cells must not be borrowed.
     #[inline(always)]
     pub fn push(&self, task: TaskRef) {
         let end = self.end.get();
@@ -116,13 +115,13 @@ impl Queue {
         Ref::map(self.cells.borrow(), |cells| &cells[self.head.get()..])
     }
 
-    /// The tasks of this many cells at the [front](Self::front) have been taken.
+    /// Advances `head` past `count` cells at the [front](Self::front), whose tasks have been taken.
     #[inline]
     pub fn pass_over(&self, count: usize) {
         self.head.update(|head| head + count);
     }
 
-    /// This many empty cells at the back, which count as in use until they are [given back](Self::unlend).
+    /// Borrows `count` empty cells at the back. They count as in use until they are [given back](Self::unlend).
     #[inline]
     pub fn lend_back(&self, count: usize) -> Ref<'_, [TaskCell]> {
         self.reserve(count);
@@ -130,7 +129,7 @@ impl Queue {
         Ref::map(self.cells.borrow(), |cells| &cells[start..start + count])
     }
 
-    /// The last of the cells that were [lent](Self::lend_back) have stayed empty.
+    /// Gives back the last `count` of the [borrowed](Self::lend_back) cells, which must still be empty.
     #[inline]
     pub fn unlend(&self, count: usize) {
         self.end.update(|end| end - count);
@@ -185,7 +184,7 @@ impl Queue {
         self.pass_over(passed);
     }
 
-    /// Forgets its tasks, which have all been taken out of their cells.
+    /// Empties the queue. Its tasks must all have been taken out of their cells.
     #[inline]
     pub fn reset(&self) {
         self.base.set(self.end_position());
@@ -194,7 +193,7 @@ impl Queue {
         self.holes.set(0);
     }
 
-    /// Takes over the tasks of `other`, with their positions. It must have none of its own.
+    /// Takes over the tasks of `other`, with their positions. This queue must be empty.
     #[inline]
     pub fn take_over(&self, other: &Self) {
         self.cells.swap(&other.cells);
@@ -218,8 +217,8 @@ impl Queue {
         }
     }
 
-    /// Closes the holes if there are more of them than tasks, and gives whether it did. That changes the
-    /// tasks' positions.
+    /// Closes the holes if there are more of them than tasks, and returns whether it did. That changes the tasks'
+    /// positions.
     #[inline]
     pub fn close_holes(&self) -> bool {
         let has_many = self.holes.get() > self.count();
@@ -253,7 +252,7 @@ impl Queue {
 
 #[cold]
 fn grow(cells: &mut Vec<TaskCell>, needed: usize) {
-    // Growing by a quarter leaves little unused, as a crowd that is spawned at once passes through here.
+    // Grow by only a quarter: a crowd that is spawned at once passes through here, and doubling would waste memory.
     cells.reserve_exact((needed + needed / 4).max(16) - cells.len());
     cells.resize_with(cells.capacity(), TaskCell::default);
 }

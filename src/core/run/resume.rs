@@ -1,7 +1,7 @@
 //! The run loop.
 //!
-//! Every resume takes the one path here. It ends in [`settle`], unless all that the task did to the
-//! scheduler was to wait for the next tick: then there is nothing to settle, and it stays in its lane.
+//! Every resume goes through this loop, and normally ends in [`settle`], which puts the task to sleep or ends it. If
+//! the task only began to wait for the next tick, there is nothing to settle, and it stays in its lane.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -16,10 +16,10 @@ use crate::core::wait::{Carry, sleep};
 use crate::core::{Core, deferred};
 use crate::hint::cold_path;
 
-/// Room is made beforehand for each task of a batch to stay, so no batch is longer than this.
+/// A cell in `staying` is reserved for every task of a batch, so this limits the size of a batch.
 const LONGEST_BATCH: usize = 256;
 
-/// Resumes tasks of one lane, and gives how many.
+/// Resumes tasks of one lane, and returns how many.
 #[inline(never)]
 pub(super) fn run(turn: &Turn<'_>) -> u64 {
     let (core, lane, pass) = (turn.core, turn.lane, &turn.core.pass);
@@ -58,7 +58,7 @@ fn run_batch(
     let (back, first_resume) = (staying.lend_back(batch.length), core.pass.resumes());
     let (key_limit, mut kept) = (batch.key_limit, 0);
     let mut cells = front[..batch.length].iter().zip(&front[AHEAD..]);
-    // Each round resumes tasks until one stays, and puts that in its new cell.
+    // Each turn of this loop resumes tasks until one stays, and puts that task in `new_cell`.
     'batch: while let Some(new_cell) = back.get(kept) {
         let (task, must_stop) = loop {
             let Some((cell, ahead)) = cells.next() else {
@@ -72,7 +72,8 @@ fn run_batch(
                 cell.put(task);
                 break 'batch;
             }
-            // Once a crowd has come and gone, spawn order is no longer the order in memory.
+            // Once memory has been reused, spawn order is not address order, so the hardware cannot predict the next
+            // task.
             ahead.prefetch();
             let step = resume(core, &task, waker);
             if task.stage() as u8 == Stage::WillStay as u8 && !waker.has_clones() {
@@ -112,8 +113,8 @@ fn resume(core: &Core, task: &TaskRef, waker: &mut TaskWaker) -> Step {
     step.unwrap_or_else(|panic| fail(core, task, panic))
 }
 
-/// Looks at the stopwatch, and gives whether the run must stop. The stopwatch is user code, and may have
-/// stopped the run itself.
+/// Reads the stopwatch, and returns whether the run must stop. The stopwatch is user code, and may have stopped the run
+/// itself.
 #[inline(always)]
 fn stop_if_out_of_time(core: &Core) -> bool {
     if core.is_out_of_time(core.read_stopwatch()) {
@@ -142,7 +143,7 @@ fn fail(core: &Core, task: &Record, panic: Payload) -> Step {
     Step::Panicked
 }
 
-/// Deals with a task, whatever its resume has come to. Gives it back if it is to stay in its lane.
+/// Ends a task or puts it to sleep, according to how its resume ended. Returns the task if it stays in its lane.
 #[inline(never)]
 fn settle(core: &Core, task: TaskRef, step: Step, waker: &mut TaskWaker) -> Option<TaskRef> {
     Carry::NONE.set();

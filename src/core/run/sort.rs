@@ -1,11 +1,11 @@
 //! Sorts the tasks that have become ready.
 //!
-//! Thousands may do so in one tick, in the random order of their timers. A radix sort of the bits in which
-//! their keys differ takes a third of the time that the standard library's sort does.
+//! Thousands of tasks may become ready in one tick, in the arbitrary order of their timers. A radix sort on the bits in
+//! which their keys differ takes a third of the time of the standard library's sort.
 
 use crate::store::trim::{Buffer, Trim};
 
-/// Below this many, the standard sort is the faster.
+/// For fewer items than this, the standard sort is faster.
 const FEW: usize = 64;
 const WIDEST_DIGIT: u32 = 11;
 

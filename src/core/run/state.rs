@@ -11,7 +11,7 @@ pub(in crate::core) enum Phase {
     Idle,
     /// Before time advances.
     Opening,
-    /// After that, and before the tasks that are ready have lined up.
+    /// After time has advanced, and before the ready tasks have lined up.
     Gathering,
     Serving,
 }
@@ -36,20 +36,21 @@ pub(in crate::core) struct Pass {
 
     /// The priority of the lane that is being served.
     pub(super) priority: Cell<i8>,
-    /// How many links the chain has that made the running task ready.
+    /// The length of the chain of wakes and spawns that made the running task ready.
     pub(super) chain: Cell<u32>,
-    /// The run loop must stop after this resume, as something may have to come before the next.
+    /// The run loop must stop after this resume, because other work may have to come before the next one.
     pub(super) must_stop: Cell<bool>,
     /// Something has happened that must be dealt with before the next closure of `each_tick`.
     is_interrupted: Cell<bool>,
-    /// If the tasks that are being resumed were postponed, since when.
+    /// The mark of the tasks that are being resumed, if they were postponed.
     pub postponed: Cell<Option<Postponed>>,
     /// How many `until`s, and how many other waits, have ended in this resume without suspending it.
     pub untils_at_once: CountInResume,
     pub waits_at_once: CountInResume,
 }
 
-/// A count that starts from zero in each resume. Its calls take the number of resumes that have ended.
+/// A counter that starts from zero in each resume. Its methods take the scheduler's count of resumes, to notice a new
+/// one.
 #[derive(Default)]
 pub(in crate::core) struct CountInResume(Cell<(u64, u32)>);
 
@@ -60,7 +61,7 @@ impl CountInResume {
         if counted_after == resumes { count } else { 0 }
     }
 
-    /// Adds one, and gives the count before that.
+    /// Adds one, and returns the count before that.
     #[inline(always)]
     pub fn add(&self, resumes: u64) -> u32 {
         let before = self.get(resumes);
@@ -95,7 +96,7 @@ impl Pass {
         self.has_advanced.get()
     }
 
-    /// Whether the resume with this number has come after time last advanced.
+    /// Whether the resume with this number came after time last advanced.
     #[inline]
     pub fn is_since_time_advanced(&self, resume: u64) -> bool {
         resume > self.resumes_at_advance.get()

@@ -6,20 +6,20 @@ use crate::core::task::TaskRef;
 use crate::core::{Core, failures};
 use crate::values::Priority;
 
-/// Some resumes from one lane.
+/// A *turn* is a run of resumes from one lane.
 pub(crate) struct Turn<'a> {
     pub(super) core: &'a Core,
     pub(super) lane: &'a Lane,
-    /// The most resumes.
+    /// The most resumes that the turn may make.
     pub(super) allowance: u64,
     /// Each resume but the first needs time left in the budget.
     pub(super) is_timed: bool,
-    /// If its first task is postponed, the turn is only for those who have been since the same tick.
+    /// If the first task is postponed, its mark. The turn then covers only the tasks of that mark.
     pub(super) postponed: Option<Postponed>,
     is_overdue: bool,
 }
 
-/// Hands the waiting failures to their hook, and then gives the next turn, unless the pass is over.
+/// Hands the waiting failures to the hook, and then returns the next turn. `None` if the pass is over.
 #[inline]
 pub(crate) fn next_turn(core: &Core) -> Option<Turn<'_>> {
     failures::deliver(core);

@@ -1,10 +1,10 @@
 //! The memory of tasks: pages of up to 64 blocks, where all blocks of a page have one layout.
 //!
-//! A crowd of one kind so lies side by side, and a spawn seldom allocates. A block's *slot* is its page's
-//! index and its own index there, so a task's id leads to the task with no table in between.
+//! Tasks of one type therefore lie side by side, and a spawn seldom allocates. A block's *slot* combines its page's
+//! index with its index in that page, so a task's id leads to the task without a lookup table.
 //!
-//! Invariants: a page's memory is freed only while none of its blocks is in use. A page that has memory is
-//! full, or else on one list of its class: `roomy` if a block is in use, and `empty` if none is.
+//! Invariants: a page's memory is freed only while none of its blocks is in use. A page that has memory and is not full
+//! is on one list of its class: `roomy` if any block is in use, and `empty` if none is.
 
 #![allow(unsafe_code)]
 
@@ -23,7 +23,7 @@ const SLOTS_IN_PAGE: usize = 64;
 /// and is freed at once, so that a sanitizer sees any use of it after that.
 const PAGE_BYTES: usize = if cfg!(cotick_audit) { 0 } else { 64 << 10 };
 
-/// The highest bits of a slot are left free, for others to tag it.
+/// The top two bits of a slot are left free, for use as tags.
 const MAX_PAGES: usize = (1 << 30) / SLOTS_IN_PAGE;
 
 struct Page {
@@ -31,7 +31,7 @@ struct Page {
     memory: NonNull<u8>,
     /// The size of a block.
     stride: usize,
-    /// A bit for each block that is in use, and for each that it has.
+    /// Bit masks of the blocks that are in use, and of all the blocks that the page has.
     used: u64,
     all: u64,
     class: u32,
@@ -69,13 +69,13 @@ pub(super) struct Arena {
     classes: Vec<Class>,
     /// By size and alignment.
     class_indexes: BTreeMap<(usize, usize), usize>,
-    /// The one that was last asked for, as spawns come in runs.
+    /// The class of the last request, which the next spawn is likely to want too.
     last_class: usize,
 }
 
 impl Arena {
-    /// Gives the slot and the address of a block with this layout, which is the caller's alone until it is
-    /// [given back](Self::give_back). The layout's size must be a multiple of its alignment, as a type's is.
+    /// Returns the slot and the address of a block with this layout, which is the caller's alone until it is [given
+    /// back](Self::give_back). The layout's size must be a multiple of its alignment, as a type's is.
     #[inline(always)]
     pub fn take(&mut self, layout: Layout) -> (u32, NonNull<u8>) {
         let class = self.classes.get(self.last_class);
@@ -96,7 +96,7 @@ impl Arena {
         (index * SLOTS_IN_PAGE as u32 + at, block)
     }
 
-    /// Gives the last roomy page of the layout's class, which becomes the last class.
+    /// Returns a page with room for this layout, which is last in its class's `roomy`. Sets `last_class` to that class.
     #[inline(never)]
     fn make_room(&mut self, layout: Layout) -> u32 {
         assert!(layout.size() != 0 && layout.size().is_multiple_of(layout.align()));
@@ -120,7 +120,7 @@ impl Arena {
         index
     }
 
-    /// Adds a page to the last class. Its first pages are small, so that a small game stays small.
+    /// Adds a page to `last_class`. A class's first pages are small, so that a small game uses little memory.
     #[cold]
     fn add_page(&mut self) -> u32 {
         assert!(self.pages.len() < MAX_PAGES, "cotick: a table is full");

@@ -1,4 +1,5 @@
-//! Who waits for a task's end: whoever awaits its handle, and any number who wait by its id.
+//! The waiters for a task's end: the *joiner*, which awaits its handle, and any number of *watchers*, which wait by its
+//! id.
 //!
 //! Invariant: a task has an entry here exactly while it has the flag `AWAITED`. No waker is cloned,
 //! called or dropped while the table is borrowed, as all three are user code.
@@ -18,7 +19,6 @@ use crate::store::table::Table;
 use crate::store::trim::Trim;
 
 struct Awaited {
-    /// Of whoever awaits the handle.
     joiner: Option<Waker>,
     /// The head of the list of its watchers.
     watchers: u32,
@@ -70,7 +70,7 @@ impl Awaiters {
     }
 }
 
-/// A number for a place in a line, which is higher than all before it.
+/// Takes a *ticket*: a number that is higher than all earlier ones, and so orders the waiters in a line.
 pub(crate) fn take_ticket(core: &Core) -> u64 {
     let last = &mut core.awaiters.borrow_mut().last_ticket;
     *last += 1;
@@ -124,13 +124,13 @@ pub(super) fn wake_all(task: &TaskRef) {
 /// A place in the line of those who wait for a task's end. Dropping it leaves the line.
 pub(crate) struct EndWatch {
     task: TaskRef,
-    /// Of its watcher, which exists for as long as the task has the flag `AWAITED`.
+    /// The index of its watcher, which exists for as long as the task has the flag `AWAITED`.
     index: u32,
     ticket: u64,
 }
 
 impl EndWatch {
-    /// Joins the line of a live task, at the back unless it brings a ticket from a save.
+    /// Starts to watch a live task. It joins at the back of the line, unless a load passes a saved `ticket`.
     pub fn new(task: TaskRef, ticket: Option<u64>) -> Self {
         let ticket = ticket.unwrap_or_else(|| take_ticket(task.core()));
         let mut awaiters = task.core().awaiters.borrow_mut();

@@ -1,6 +1,6 @@
-//! What follows a task's record in its block: first its closure, then the future that the closure gave, and
-//! at last that future's outcome. The three take turns in the same bytes, so a task does not hold its
-//! captures twice.
+//! A task's *body* follows its record in its block. It is first the task's closure, then the future that the closure
+//! returned, and finally that future's outcome. All three use the same bytes, so a task does not hold its captures
+//! twice.
 //!
 //! ```text
 //!  closure ──resume──▶ future ──resume, ready──▶ outcome
@@ -8,10 +8,10 @@
 //!     └────── drop ──────┴──────▶ empty ◀── drop, take_outcome
 //! ```
 //!
-//! Invariant: a record's [`BodyState`] has the functions for what its body holds. They are taken out before
-//! one of them touches the body. So user code that comes back here finds no body, and cannot poll, move or
-//! drop one that is in use. An empty body has no functions, and so needs none of its type's code, which may
-//! have been in a dynamic library that is gone.
+//! Invariant: a record's [`BodyState`] points to the functions for whatever its body holds now. The state is taken out
+//! before any of those functions touches the body. So user code that re-enters finds no body, and cannot poll, move or
+//! drop one that is in use. An empty body has no functions, so it needs none of its type's code, which may have been in
+//! a dynamic library that is now unloaded.
 
 #![allow(unsafe_code)]
 
@@ -37,16 +37,16 @@ pub(in crate::core) enum Step {
     Panicked,
 }
 
-/// What can be done with a body of one type, in one state. Each function must be given a live block whose
-/// state these functions were, and whose state the caller has just taken out.
+/// The operations on a body of one type, in one state. Each must be called with a live block whose state was these
+/// functions, and the caller must have just taken that state out.
 struct Functions {
     resume: unsafe fn(NonNull<Record>, &Waker) -> Step,
     drop: unsafe fn(NonNull<Record>),
     take_outcome: Option<unsafe fn(NonNull<Record>, &mut dyn Any)>,
 }
 
-/// One word. If it is odd, it is one byte past the body's [`Functions`]. While the body is being polled it
-/// is the address of the waker, which so takes no room of its own. Otherwise it is null.
+/// One word. An odd value is the address of the body's [`Functions`] plus one. While the body is being polled, it is
+/// the address of the waker, which saves a field for that. Otherwise it is null.
 #[derive(Default)]
 pub(super) struct BodyState(Cell<*const Functions>);
 
@@ -92,7 +92,7 @@ impl Drop for SetOnExit<'_> {
     }
 }
 
-/// The size and alignment of a task's block, for a closure `S` that gives a future `F`.
+/// The size and alignment of a task's block, for a closure `S` that returns a future `F`.
 #[repr(C)]
 pub(super) struct Block<S, F: Future> {
     record: Record,
@@ -106,8 +106,8 @@ union Body<S, F: Future> {
     outcome: ManuallyDrop<F::Output>,
 }
 
-/// Where a closure, a future or an outcome of this type lies. That is as early as its alignment allows, so
-/// it is within any block that has room for the type.
+/// The address of a closure, a future or an outcome of type `T`. It is the first after the record that is aligned for
+/// `T`, so it is within any block that has room for a `T`.
 #[inline(always)]
 fn body<T>(block: NonNull<Record>) -> *mut T {
     let offset = const { size_of::<Record>().next_multiple_of(align_of::<T>()) };
@@ -148,8 +148,8 @@ impl<S: FnOnce() -> F + 'static, F: Future<Output: Outcome> + 'static> Block<S, 
     }
 }
 
-/// The functions of a block whose closure has been called. Tasks that are spawned in several places share
-/// them, so the compiler has one caller to inline the future into.
+/// The functions of a block whose closure has been called. They do not depend on the closure's type, so spawns from
+/// several places share them, and the compiler has only one caller to inline the future into.
 struct Started<F>(F);
 
 impl<F: Future<Output: Outcome> + 'static> Started<F> {

@@ -1,9 +1,9 @@
 //! Which task the calls of a `Ctx` act for.
 //!
-//! Every wait asks for it, and every resume sets it, so it is a plain pointer with no count of its own.
+//! Every wait reads this and every resume sets it, so it is a raw pointer with no reference count.
 //!
-//! Invariant: each pointer here is that of a `TaskRef` which a call further up the stack has borrowed. Before
-//! such a call ends, it clears the pointer or puts back what it found, which was borrowed still further up.
+//! Invariant: each pointer here comes from a `TaskRef` that a call further up the stack has borrowed. Before that call
+//! returns, it clears the pointer, or restores the previous one, which is borrowed still further up.
 
 #![allow(unsafe_code)]
 
@@ -17,7 +17,7 @@ type Pointer = Cell<Option<NonNull<Record>>>;
 #[derive(Default)]
 pub(in crate::core) struct Current {
     task: Pointer,
-    /// The task whose code is further up the stack, while code runs that acts for no task.
+    /// During [`detached`](Self::detached), the task whose code is further up the stack.
     set_aside: Pointer,
     /// The task that has ended, and whose future or closure is being dropped.
     being_dropped: Pointer,
@@ -34,7 +34,7 @@ impl Drop for Reset<'_> {
 }
 
 impl Current {
-    /// Has calls act for `task` while `act` runs, and for no task afterwards.
+    /// Makes calls act for `task` while `act` runs, and for no task afterwards.
     #[inline(always)]
     pub fn enter<R>(&self, task: &TaskRef, act: impl FnOnce() -> R) -> R {
         self.task.set(Some(task.as_raw()));
@@ -42,7 +42,7 @@ impl Current {
         act()
     }
 
-    /// Has calls act for no task while `act` runs.
+    /// Makes calls act for no task while `act` runs.
     #[inline]
     pub fn detached<R>(&self, act: impl FnOnce() -> R) -> R {
         let (task, set_aside) = (self.task.take(), self.set_aside.get());
@@ -51,7 +51,7 @@ impl Current {
         act()
     }
 
-    /// Has calls act for no task while `act` drops a part of the running task, as if that had ended.
+    /// Makes calls act for no task while `act` drops a part of the running task, as if that task had ended.
     #[inline]
     pub fn dropping_own_part<R>(&self, act: impl FnOnce() -> R) -> R {
         let outer = self.being_dropped.replace(self.task.get());

@@ -1,7 +1,7 @@
 //! How a task ends.
 //!
-//! That takes two steps. [`end`] is bookkeeping: from then on the task is not live. [`drop_ended`] runs
-//! its destructors and wakes those who wait for it, which is user code, and so is deferred.
+//! A task ends in two steps. [`end`] is bookkeeping: from then on the task is not live. [`drop_ended`] runs its
+//! destructors and wakes its waiters. That is user code, so it is deferred.
 
 use super::{Flags, Record, Stage, Step, TaskRef, awaiters, family};
 use crate::core::deferred;
@@ -11,7 +11,7 @@ use crate::core::{Core, failures};
 use crate::extensions;
 use crate::values::Message;
 
-/// Cancels a task, and its descendants before it. One whose code is running ends when that suspends.
+/// Cancels a task's descendants, and then the task. A task whose code is running ends when it next suspends.
 #[inline]
 pub(crate) fn cancel_tree(root: &TaskRef) {
     if root.is_live() {
@@ -36,7 +36,7 @@ fn cancel_one(task: &TaskRef) {
     }
 }
 
-/// Cancels them in spawn order, except that each task's children come just before it.
+/// Cancels the descendants in spawn order, except that each task's children come just before it.
 #[inline(never)]
 pub(super) fn cancel_descendants(root: &TaskRef) {
     let mut next = family::oldest_child(root);
@@ -66,7 +66,7 @@ pub(in crate::core) fn cancel_all(core: &Core) {
     deferred::run(core);
 }
 
-/// The running task's future has returned, with this message if it gave an `Err`.
+/// Call this when the running task's future has returned. `error` is the message of its `Err`, if any.
 #[inline]
 pub(super) fn note_return(task: &Record, error: Option<Message>) -> Step {
     task.unsettle();
@@ -115,13 +115,13 @@ fn cut_ties(task: &TaskRef) {
         core.unconfirmed.remove(task);
     }
     extensions::task_changed(task);
-    // A wait may outlive its task. Whoever awaits it is woken, and takes it over.
+    // A wait may outlive its task. Wake whoever awaits it, so that the next poll moves it to the awaiting task.
     pooled::fire_all(task);
     pace::return_to_clock(task);
 }
 
-/// Drops what is left of a task that has ended, and wakes those who wait for that. An outcome is kept for
-/// as long as the task's handle is, so dropping that handle leads here a second time.
+/// Drops what is left of an ended task, and wakes its waiters. The outcome is kept for as long as the task's handle
+/// exists, so dropping the handle calls this a second time.
 #[inline(always)]
 pub(in crate::core) fn drop_ended(task: &TaskRef) {
     drop_body_unless_wanted(task);
@@ -145,7 +145,7 @@ fn drop_body_unless_wanted(task: &TaskRef) {
     }
 }
 
-/// Drops something that belongs to a task which has ended. A panic in that is a failure of the task's.
+/// Drops something that belongs to an ended task. A panic in it is reported as that task's failure.
 #[inline(always)]
 pub(crate) fn drop_part(task: &TaskRef, drop_it: impl FnOnce()) {
     failures::guard(task, || task.core().current.dropping(task, drop_it));

@@ -19,7 +19,7 @@ use crate::values::Owner;
 #[derive(Default)]
 struct Owned {
     owner: u64,
-    /// Among its owner's tasks.
+    /// Its links in its owner's list.
     links: Links,
 }
 member!(Owned);
@@ -27,13 +27,13 @@ member!(Owned);
 #[derive(Default)]
 struct Relatives {
     parent: Option<u32>,
-    /// Among its parent's children.
+    /// Its links in its parent's list.
     links: Links,
     children: SortedList,
 }
 member!(Relatives);
 
-/// Tasks are known here by their slots.
+/// Every `u32` here is a task's slot.
 #[derive(Default)]
 pub(in crate::core) struct Family {
     owners: Map<SortedList>,
@@ -126,7 +126,7 @@ pub(super) fn join(task: &Record, owner: Option<Owner>, parent: Option<&TaskRef>
     }
 }
 
-/// Asks about a task, unless it has neither owner, parent nor child.
+/// Runs a query about a task. `None` at once if the task has no owner, parent or child.
 #[inline]
 fn ask<R>(task: &Record, ask: impl FnOnce(&Family, u32) -> Option<R>) -> Option<R> {
     (task.has(Flags::FAMILY)).then(|| ask(&task.core().family.borrow(), task.slot()))?
@@ -174,7 +174,7 @@ pub(in crate::core) fn owned_by(core: &Core, owner: Owner, before: u64) -> TaskL
 
 /// Whether a live task has an ancestor with the same owner as itself.
 ///
-/// It walks up the ancestors and along the owner's tasks in step, and stops when either walk can tell.
+/// It walks up the ancestors and along the owner's tasks together, and stops as soon as either walk has the answer.
 pub(crate) fn shares_owner_with_ancestor(task: &Record) -> bool {
     let search = |family: &Family, task| {
         let owner = family.owner(task)?;
@@ -194,15 +194,15 @@ pub(crate) fn shares_owner_with_ancestor(task: &Record) -> bool {
     ask(task, search).is_some()
 }
 
-/// Visits `roots` and their descendants in spawn order, each once, and so each after its parent. It goes
-/// on to a task's children only if `visit` gives `true`. `visit` may not end a task.
+/// Visits `roots` and their descendants once each, in spawn order, and so each after its parent. A task's children are
+/// visited only if `visit` returns `true` for it. `visit` must not end a task.
 pub(crate) fn walk(roots: &[TaskRef], mut visit: impl FnMut(&TaskRef) -> bool) {
     let Some(core) = roots.first().map(|task| task.core()) else {
         return;
     };
     debug_assert!(roots.is_sorted_by_key(|task| task.key()));
     let (mut roots, mut last) = (roots.iter().peekable(), 0);
-    // For each parent that was visited, its next child to visit: that one's number and slot, and the parent's.
+    // The next child to visit of each visited parent: (child's number, child's slot, parent's slot).
     let mut found = BinaryHeap::<Reverse<(u64, u32, u32)>>::new();
     let find = |found: &mut BinaryHeap<_>, parent, after| {
         if let Some(child) = core.family.borrow().next_child(parent, after) {

@@ -10,7 +10,7 @@ use crate::values::{Cause, Progress, Site, TaskError, WaitKind};
 
 pub(crate) struct Handle {
     task: TaskRef,
-    /// Shows, in the snapshot of a task that awaits this handle, that it does.
+    /// Makes this wait show in the snapshot of a task that awaits the handle.
     label: WaitLabel,
 }
 
@@ -52,7 +52,7 @@ impl Handle {
         }))
     }
 
-    /// Gives whether the task has ended. If not, it has `waker` called when the task does.
+    /// Returns whether the task has ended. If not, `waker` will be called when it does.
     pub fn poll_end(&mut self, waker: &Waker, site: Site) -> bool {
         let has_ended = || {
             if self.task.is_live() {

@@ -1,11 +1,11 @@
-//! The two pointers by which a task reaches its time, its clock and its [`Extra`].
+//! A task's *home* is the two pointers by which it reaches its time, its clock and its [`Extra`].
 //!
-//! A wait reads the time through one pointer, and asks no question first. That pointer leads to the [`View`]
-//! in the task's clock or, while the task is paused or scaled, to a view of the task's own. Either view
-//! leads on to the clock, so the record needs no pointer to that.
+//! A wait reads the time through one pointer, with no branch. The pointer leads to the [`View`] in the task's clock or,
+//! while the task is paused or scaled, to the task's own view. Both views point to the clock, so the record needs no
+//! pointer to it.
 //!
-//! Invariant: a home holds one count of its clock. `view` points at the view of that clock or at the view in
-//! `extra`, which stays until the home is dropped, and that view's `clock` is the `Rc`'s raw pointer.
+//! Invariant: a home holds one `Rc` count of its clock. `view` points either at that clock's view, or at the view in
+//! `extra`, which lives until the home is dropped. The `clock` field of that view is the `Rc`'s raw pointer.
 
 #![allow(unsafe_code)]
 
@@ -17,7 +17,7 @@ use super::Extra;
 use crate::core::time::ClockState;
 use crate::time::{Moment, Unit};
 
-/// A point in time, which can be read without borrowing anything.
+/// A *view* is a copy of the current time of a clock or a task, which can be read without borrowing a `RefCell`.
 #[derive(Default)]
 pub(in crate::core) struct View {
     now: [Cell<u64>; 2],
@@ -47,7 +47,7 @@ impl View {
 
 pub(in crate::core) struct Home {
     view: Cell<*const View>,
-    /// It is never shared. A `Box` would promise that no other pointer leads into it.
+    /// This `Rc` is never shared. A `Box` would assert unique access, but `view` may point into it.
     extra: OnceCell<Rc<Extra>>,
 }
 
@@ -91,13 +91,13 @@ impl Home {
     pub fn make_extra(&self) -> &Extra {
         self.extra.get_or_init(|| {
             let mut extra = self.clock().core().tasks.new_extra();
-            // Another home could point its view at another clock.
+            // If it were shared, another home could point its view at another clock.
             assert!(Rc::get_mut(&mut extra).is_some());
             extra
         })
     }
 
-    /// Turns to a view of the task's own, which only the caller keeps up to date, or back to its clock's.
+    /// Switches to the task's own view, or back to its clock's. The caller must keep an own view up to date.
     pub fn use_own_view(&self, is_own: bool) {
         let view = match is_own {
             true => &self.make_extra().view,

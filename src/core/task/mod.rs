@@ -1,7 +1,8 @@
 //! Tasks: what one is made of, how it is found, and how it begins and ends.
 //!
-//! A task is one block of memory: its [`Record`], and behind that its closure, future or outcome. What few
-//! tasks need is kept in tables beside it, under the task's *slot*, and a flag in the record says so.
+//! A task is one block of memory: its [`Record`], followed by its closure, future or outcome. The block's index is the
+//! task's *slot*. Data that few tasks need is in tables indexed by slot, and a flag in the record says whether there is
+//! an entry.
 
 mod arena;
 mod awaiters;

@@ -1,8 +1,8 @@
 //! Static names, each with the place where its task was spawned. A program has few such pairs, so a task
 //! keeps only an index.
 //!
-//! A pair is known by its addresses, and read only for a task that has it. So the pairs of a library
-//! that has been unloaded do no harm.
+//! Pairs are compared by address, and a pair is read only for a task that uses it. So the pairs of an unloaded library
+//! do no harm.
 
 use std::collections::BTreeMap;
 use std::ptr;
@@ -19,7 +19,7 @@ pub(super) const ELSEWHERE: u16 = u16::MAX;
 pub(super) struct Names {
     pairs: Vec<(&'static str, Site)>,
     indexes: BTreeMap<Key, u16>,
-    /// The last one that was asked for, as spawns come in runs.
+    /// The last lookup, which the next spawn is likely to repeat.
     last: (Key, u16),
 }
 

@@ -31,8 +31,8 @@ pub(super) struct Count(Cell<u32>);
 
 /// A counted pointer to a task, like an `Rc`.
 ///
-/// The core empties a task's body before it lets go of the task. So dropping one of these runs no user
-/// code, and may be done in the middle of bookkeeping.
+/// The core empties a task's body before it releases the task. So dropping a `TaskRef` runs no user code, and is safe
+/// in the middle of bookkeeping.
 #[derive(PartialEq)]
 pub(crate) struct TaskRef(NonNull<Record>, PhantomData<Record>);
 
@@ -62,7 +62,7 @@ impl TaskRef {
         self.0
     }
 
-    /// One more pointer to a task.
+    /// Makes another counted pointer to a task.
     ///
     /// # Safety
     ///
@@ -133,7 +133,7 @@ fn prefetch_block(block: *const Record) {
     prefetch(block.wrapping_byte_add(8 + 128));
 }
 
-/// A place for a task in a list. It is a `Cell`, so a list can be changed while it is being read.
+/// One entry of a list of tasks. It is a `Cell`, so a list can be changed while it is being read.
 ///
 /// It has no destructor, so a million empty ones are freed at once. A task that is left in one is leaked.
 #[derive(Default)]
@@ -145,7 +145,7 @@ impl TaskCell {
         self.0.take()
     }
 
-    /// It must be empty, or its task is leaked.
+    /// The cell must be empty, or the task in it is leaked.
     #[inline(always)]
     pub fn put(&self, task: TaskRef) {
         std::mem::forget(self.0.replace(Some(task)));
@@ -228,7 +228,7 @@ impl Blank {
     }
 }
 
-/// Holds each task from its making until it is removed, so that it can be found by its slot.
+/// Holds each task from its spawn until it is removed, so that it can be found by its slot.
 #[derive(Default)]
 pub(super) struct Store(RefCell<Arena>);
 
@@ -248,21 +248,21 @@ impl Store {
     #[inline]
     pub fn get(&self, slot: u32) -> Option<TaskRef> {
         let block = self.0.borrow_mut().get(slot)?;
-        // SAFETY: the arena gives only blocks that are in use.
+        // SAFETY: the arena returns only blocks that are in use.
         unsafe { Self::clone_if_held(block) }
     }
 
     /// Adds the tasks that it holds to `tasks`, by slot.
     pub fn list(&self, tasks: &mut Vec<TaskRef>) {
-        // SAFETY: the arena gives only blocks that are in use.
+        // SAFETY: the arena returns only blocks that are in use.
         let held = |block| unsafe { Self::clone_if_held(block) };
         (self.0.borrow().all().filter_map(held)).for_each(|task| tasks.push(task));
     }
 
-    /// Visits the tasks that it holds in these slots. `visit` may not touch the store.
+    /// Visits the tasks that it holds in these slots. `visit` must not touch the store.
     #[inline]
     pub fn visit(&self, slots: &[u32], mut visit: impl FnMut(TaskRef)) {
-        /// So many tasks are loaded into the cache side by side.
+        /// This many tasks are prefetched together.
         const AT_ONCE: usize = 16;
         let arena = self.0.borrow_mut();
         for slots in slots.chunks(AT_ONCE) {
@@ -272,15 +272,14 @@ impl Store {
                 block.inspect(|block| prefetch_block(block.as_ptr().cast()));
             }
             for &block in &blocks[..slots.len()] {
-                // SAFETY: the arena gives only blocks that are in use, and none is given back while it is
-                // borrowed.
+                // SAFETY: the arena returns only blocks that are in use, and none is given back while it is borrowed.
                 let task = block.and_then(|block| unsafe { Self::clone_if_held(block) });
                 task.into_iter().for_each(&mut visit);
             }
         }
     }
 
-    /// Lets go of a task, if it still holds it.
+    /// Releases the store's hold on a task, if it still has one.
     #[inline]
     pub fn remove(&self, task: &TaskRef) {
         // The count stays above zero, as `task` is counted too.

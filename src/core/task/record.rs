@@ -1,7 +1,7 @@
-//! What the scheduler knows of a task. It is the head of the task's block of memory.
+//! A task's *record* is the scheduler's state for it, at the start of the task's block of memory.
 //!
-//! Whatever changes is a `Cell`, so nothing is borrowed while user code runs. A record takes 96 bytes on
-//! a 64-bit machine, with none to spare: what is added here, every task pays for in every resume.
+//! Every field that changes is a `Cell`, so nothing is borrowed while user code runs. A record takes 96 bytes on a
+//! 64-bit machine, with none to spare: a new field would slow every resume of every task.
 
 use std::cell::{Cell, RefCell};
 use std::ops::BitOr;
@@ -18,9 +18,9 @@ use crate::store::NONE;
 use crate::time::LocalTime;
 use crate::values::TaskId;
 
-/// Where a task is. `docs/architecture.md` has a drawing of the changes between these.
+/// A task's state. `docs/architecture.md` has a diagram of the transitions. It is unrelated to a script's `stage`.
 ///
-/// The order matters: first come the ways to have ended, and last the ways to be running.
+/// The order matters: the ended states come first, and the running states last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
 pub(crate) enum Stage {
@@ -46,11 +46,11 @@ pub(crate) enum Stage {
     /// Ready, and on the list of its clock, which is stopped.
     HeldByClock,
 
-    /// In a resume, in which nothing of note has happened yet.
+    /// In a resume, in which nothing has happened yet that the run loop must handle.
     Running,
     /// In a resume, in which it has only begun to wait for the next tick.
     WillStay,
-    /// In a resume, in which something has happened that the run loop must look into.
+    /// In a resume, in which something has happened that the run loop must handle in `settle`.
     Unsettled,
 }
 
@@ -58,9 +58,9 @@ pub(crate) enum Stage {
 pub(crate) struct Flags(u16);
 
 impl Flags {
-    /// It is paused or scaled, so its waits go by its own time and not by its clock's.
+    /// The task is paused or scaled, so its waits use its own time and not its clock's.
     pub const OWN_PACE: Self = Self(1);
-    /// It is paused or frozen, or an ancestor is. Its clock does not count.
+    /// The task or an ancestor is paused or frozen. A stopped clock does not set this.
     pub const PAUSED: Self = Self(1 << 1);
     pub const SKIPPING: Self = Self(1 << 2);
     /// It is ready only because a wait was skipped.
@@ -79,7 +79,7 @@ impl Flags {
     // Each of the rest says that a table may have an entry for it.
     pub const OWN_WAKER: Self = Self(1 << 9);
     pub const FAMILY: Self = Self(1 << 10);
-    /// It is listed by number, as an id of its may lack the slot.
+    /// It is in the index by number, because an id for it may lack the slot.
     pub const NUMBERED: Self = Self(1 << 11);
     /// Something waits for its end.
     pub const AWAITED: Self = Self(1 << 12);
@@ -100,15 +100,15 @@ impl BitOr for Flags {
     }
 }
 
-/// What only some tasks' waits need. Unlike an entry in a table, it lasts as long as the record, and so
-/// serves a wait that outlives its task.
+/// The state for waits that only some tasks need, in a second allocation. Unlike an entry in a table, it lasts as long
+/// as the record, so a wait that outlives its task can still use it.
 pub(in crate::core) struct Extra {
     pub notes: Notes<4>,
     /// The head of the list of its pooled notes.
     pub pooled: Cell<u32>,
-    /// If it was ever paused or scaled.
+    /// The task's own time, if it was ever paused or scaled.
     pub time: RefCell<Option<LocalTime>>,
-    /// Where that time stood when it was last asked for.
+    /// The value of `time` when it was last brought up to date.
     pub(super) view: View,
 }
 
@@ -130,10 +130,10 @@ const NAME_BITS: u32 = u16::BITS;
 pub(crate) struct Record {
     pub(super) count: Count,
     slot: u32,
-    /// Its number and the index of its name. Keys compare as spawn order does.
+    /// The task's number, above the index of its name. Keys sort in spawn order.
     key: u64,
     last_resume: Cell<u64>,
-    /// While it is `Waiting`, where its timers are, by unit. While it is on a list, its position
+    /// While the task is `Waiting`: the places of its two timers, indexed by unit. While it is on a list: its position
     /// there, and the length of the chain that made it ready.
     pub(in crate::core) positions: [Cell<u32>; 2],
     pub(in crate::core) home: Home,
@@ -171,7 +171,6 @@ impl Record {
         self.key >> NAME_BITS
     }
 
-    /// Sorts as its number does.
     #[inline(always)]
     pub fn key(&self) -> u64 {
         self.key
@@ -214,13 +213,13 @@ impl Record {
         self.priority.get()
     }
 
-    /// It must not be in a lane.
+    /// The task must not be in a lane.
     #[inline]
     pub(in crate::core) fn set_priority(&self, priority: i8) {
         self.priority.set(priority);
     }
 
-    /// The number of its latest resume that has ended, among all of the scheduler's. It is 0 until one has.
+    /// The number of the task's last completed resume, counted over the whole scheduler. It is 0 before the first.
     #[inline(always)]
     pub fn last_resume(&self) -> u64 {
         self.last_resume.get()
@@ -272,7 +271,7 @@ impl Record {
         self.stage() as u8 >= Stage::Running as u8
     }
 
-    /// If it is in a resume, has the run loop look into that when it ends.
+    /// If the task is in a resume, makes the run loop call `settle` afterwards.
     #[inline]
     pub(in crate::core) fn unsettle(&self) {
         if self.is_running() {

@@ -1,4 +1,4 @@
-//! A list of tasks that are to be cancelled together, and that may each end before that.
+//! A *roll* is a list of tasks that will be cancelled together, unless they have ended by then.
 
 use std::collections::VecDeque;
 
@@ -6,12 +6,12 @@ use super::{Record, end};
 use crate::core::{Core, deferred};
 use crate::values::TaskId;
 
-/// It stays within a few times the number of its live tasks, however many pass through it.
+/// Its length stays within a small multiple of its live tasks, however many tasks are added.
 #[derive(Default)]
 pub(crate) struct TaskRoll(pub VecDeque<TaskId>);
 
 impl TaskRoll {
-    /// Also looks at the two in front. Those that have ended go, and the others move to the back.
+    /// Adds a task. It also checks the first two entries: an ended task is removed, and a live one moves to the back.
     pub fn add(&mut self, task: &Record) {
         for _ in 0..self.0.len().min(2) {
             let live = (self.0.pop_front()).filter(|&id| task.core().find(id).is_some());
@@ -20,7 +20,7 @@ impl TaskRoll {
         self.0.push_back(task.id());
     }
 
-    /// Cancels them in spawn order, and runs what that sets off.
+    /// Cancels the tasks in spawn order, and runs the deferred work.
     pub fn cancel_all(mut self, core: &Core) {
         let ids = self.0.make_contiguous();
         ids.sort_unstable_by_key(|id| id.number);

@@ -1,4 +1,4 @@
-//! What a task can ask and say about itself.
+//! The operations of a task on itself.
 
 use std::ops::Deref;
 
@@ -28,7 +28,7 @@ impl Running {
         self.0
     }
 
-    /// What `Ctx::now` gives, and the task's share of this tick.
+    /// What `Ctx::now` returns, and the task's share of this tick.
     #[inline]
     pub fn now_and_dt(&self) -> (Moment, u64) {
         pace::now_and_dt(self)
@@ -77,7 +77,7 @@ impl Running {
         pass.untils_at_once.add(pass.resumes());
     }
 
-    /// Says how many attempts have failed before the one that is about to end the task.
+    /// Records how many attempts failed before the one that is about to end the task.
     pub fn set_earlier_failures(&self, count: u32) {
         (self.core().tasks).change_details(self, |it| it.earlier_failures = count);
     }
@@ -94,7 +94,7 @@ impl Running {
         deferred::run_if_any(self.core());
     }
 
-    /// Drops a part of the task as if the task had ended: calls act for nobody, and a panic is reported.
+    /// Drops a part of the task as if the task had ended: calls act for no task, and a panic is reported.
     pub fn clean_up(&self, drop_it: impl FnOnce()) {
         (self.core().current).dropping_own_part(|| failures::guard(self, drop_it));
     }

@@ -1,7 +1,7 @@
 //! How a task begins.
 //!
-//! A spawn that is refused, or whose clock or parent is gone, makes a task like any other, which has
-//! ended by the time the call returns.
+//! A spawn that is refused, or whose clock or parent is gone, still creates a task. That task has already ended when
+//! the call returns.
 
 use std::alloc::Layout;
 use std::borrow::Cow;
@@ -17,7 +17,7 @@ use crate::core::{Core, deferred, failures, undos};
 use crate::extensions;
 use crate::values::{Clock, Outcome, Owner, Priority, Site, TargetKind, TaskId, UNNAMED};
 
-/// What a builder has been told. Whatever it has not been told is inherited.
+/// The settings from a task builder. Those that are `None` are inherited, or get their defaults.
 #[derive(Debug, Default)]
 pub(crate) struct Options {
     pub name: Option<Cow<'static, str>>,
@@ -27,16 +27,17 @@ pub(crate) struct Options {
     pub parent: Option<TaskId>,
     /// For a queued spawn, the number that it got when it was queued.
     pub number: Option<u64>,
-    /// It is being loaded, so no limit applies to it. It must have a number.
+    /// A load is restoring the task, so no limit applies. `number` must be set.
     pub is_restored: bool,
     /// Whether a save leaves it out.
     pub is_unsaved: Option<bool>,
 }
 
-/// Makes a task, whose first resume calls what `start` gives for it. That may run no user code.
+/// Creates a task. `start` is called at once, must not run user code, and returns the closure for the task's first
+/// resume.
 ///
-/// Unless the task has ended already, it is left waiting for nothing: the caller gives it a wait or
-/// [starts](start) it, and then runs the deferred work.
+/// The new task has no wait and is on no list, or has already ended. The caller must give it a wait or [start](start)
+/// it, and then run the deferred work.
 #[inline(always)]
 pub(crate) fn admit<S, F>(
     core: &Rc<Core>,
@@ -61,7 +62,7 @@ fn admit_with_options(core: &Rc<Core>, options: Options, site: Site, layout: Lay
     admit_blank(core, options, site, layout)
 }
 
-/// In this copy of the code, the compiler leaves out the third that deals with options.
+/// A separate copy of the code, from which the compiler removes the third that handles options.
 #[inline(never)]
 fn admit_without_options(core: &Rc<Core>, site: Site, layout: Layout) -> Blank {
     admit_blank(core, Options::default(), site, layout)
@@ -113,7 +114,8 @@ fn admit_blank(core: &Rc<Core>, options: Options, site: Site, layout: Layout) ->
     blank
 }
 
-/// The clock of a task that no other task spawns. An undo may stand for one that has ended.
+/// The clock for a task with no parent and no running spawner. If an undo of an ended task spawns it, it inherits that
+/// task's clock.
 #[inline(always)]
 fn clock_without_source(core: &Core, is_queued: bool) -> Clock {
     match undos::ended_task(core) {
@@ -122,7 +124,8 @@ fn clock_without_source(core: &Core, is_queued: bool) -> Clock {
     }
 }
 
-/// Whether a new task's parent or spawner is unsaved. An undo may stand for one that has ended.
+/// Whether a new task's parent or spawner is unsaved. If an undo of an ended task spawns it, that task counts as the
+/// spawner.
 #[inline(always)]
 fn inherits_unsaved(core: &Core, sources: [Option<&TaskRef>; 2], is_queued: bool) -> bool {
     sources
@@ -134,10 +137,10 @@ fn inherits_unsaved(core: &Core, sources: [Option<&TaskRef>; 2], is_queued: bool
             && undos::ended_task(core).is_some_and(|it| it.is_unsaved))
 }
 
-/// Gives the number of a new task and, if it is refused, how it ends. This may admit queued spawns.
+/// Returns the number of a new task and, if it is refused, how it ends. This may admit queued spawns.
 #[inline(always)]
 fn take_number(core: &Rc<Core>, options: &Options) -> (u64, Option<Stage>) {
-    // A spawn that comes too late leaves nothing behind, so any copy of the crate may make it.
+    // A spawn that is refused during a clear leaves nothing behind, so any copy of the crate may make it.
     if !core.pass.refuses_spawns() {
         core.claim_for_this_copy();
     }
@@ -180,7 +183,7 @@ fn end_at_once(task: &TaskRef, stage: Stage) {
     end::end(task, stage);
 }
 
-/// Lines up a task that was just admitted, unless that has ended, and runs the deferred work.
+/// Lines up a task that was just admitted, unless it has ended, and runs the deferred work.
 #[inline]
 pub(crate) fn start(task: &TaskRef) {
     if task.is_live() {

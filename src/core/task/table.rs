@@ -1,4 +1,4 @@
-//! All tasks, by slot and by number, with their names and what they have said of themselves.
+//! All tasks, by slot and by number, with their names and their [`Details`].
 //!
 //! Invariant: the table holds a task from its spawn until its future is dropped. Its details
 //! stay until its handle is gone too.
@@ -24,15 +24,16 @@ pub(crate) type TaskList = SmallVec<[TaskRef; 8]>;
 
 #[derive(Default)]
 pub(crate) struct Details {
-    /// If [`Names`] does not have them.
+    /// The name and the site, if [`Names`] does not have them.
     name: Option<(Name, Site)>,
     pub progress: Option<Progress>,
     /// For a task that restarts and has given up, how many attempts failed before its last.
     pub earlier_failures: u32,
     pub last_failure: Option<Box<Failure>>,
-    /// It was reported for too many waits that ended at once.
+    /// The task has been reported for too many waits that ended without suspending.
     pub has_looped_too_long: bool,
-    /// What its `last_resume` was, and the point in its time from which `dt` counts in the resume after that.
+    /// A pinned start for `dt`: the task's `last_resume` at the time, and the point in its time from which `dt` counts
+    /// in the following resume.
     pub dt_start: Option<(u64, u64)>,
 }
 
@@ -59,7 +60,7 @@ impl Tasks {
         self.store.get(slot)
     }
 
-    /// The live task with this number. `slot` is where it probably is.
+    /// The live task with this number. `slot` is a hint, which is tried first.
     #[inline]
     pub fn find(&self, number: u64, slot: u32) -> Option<TaskRef> {
         match self.at(slot) {
@@ -84,7 +85,7 @@ impl Tasks {
         tasks
     }
 
-    /// Visits the live tasks in these slots. `visit` may not add or remove a task.
+    /// Visits the live tasks in these slots. `visit` must not add or remove a task.
     #[inline]
     pub(in crate::core) fn visit(&self, slots: &[u32], visit: impl FnMut(TaskRef)) {
         self.store.visit(slots, visit);
@@ -94,7 +95,7 @@ impl Tasks {
         self.at(slot).expect("the task is live").number()
     }
 
-    /// The index that a new task with this name is to have.
+    /// The name index for a new task with this name.
     #[inline]
     #[allow(clippy::ptr_arg, reason = "a borrowed name is kept apart")]
     pub(super) fn name_index(&self, name: &Cow<'static, str>, site: Site) -> u16 {
@@ -104,7 +105,7 @@ impl Tasks {
         }
     }
 
-    /// Counts a task that has just been made, and keeps its name unless its index stands for that.
+    /// Counts a new task, and stores its name if [`Names`] does not have it.
     #[inline(always)]
     pub(super) fn count_as_live(&self, task: &Record, name: Cow<'static, str>, site: Site) {
         self.live.update(|live| live + 1);
@@ -132,7 +133,7 @@ impl Tasks {
         }
     }
 
-    /// Lets go of a task whose future was dropped, and of its details unless it has a handle.
+    /// Releases a task whose future was dropped. Also drops its details, unless its handle still exists.
     #[inline(always)]
     pub(super) fn release(&self, task: &TaskRef) {
         self.store.remove(task);
@@ -160,7 +161,7 @@ impl Tasks {
         change(self.details.borrow_mut().occupy(task.slot()))
     }
 
-    /// What reports say about a task. Once it is dropped and has no handle, its owner and a `String` name are lost.
+    /// How reports name a task. Once the task is dropped and has no handle, its owner and a `String` name are lost.
     pub fn identity(&self, task: &Record) -> Identity {
         let (name, site) = match task.name_index() {
             ELSEWHERE if !task.has(Flags::DETAILS) => (Name::Static(UNNAMED), Location::caller()),

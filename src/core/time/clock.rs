@@ -18,15 +18,15 @@ use crate::store::trim::{Buffer, Trim};
 use crate::time::{Change, LocalTime, Moment, Unit};
 use crate::values::Clock;
 
-/// A bucket of the timers in nanoseconds spans 2 to this power of them, which is 8 ms.
+/// A bucket of the nanosecond timers spans `1 << NANOS_SHIFT` nanoseconds, which is about 8 ms.
 const NANOS_SHIFT: u32 = 23;
 
 pub(crate) struct ClockState {
-    /// A copy of where `time` stands, which is what waits read.
+    /// A copy of the current value of `time`, for waits to read.
     pub(in crate::core) view: View,
     /// A copy of whether `time` is stopped.
     is_stopped: Cell<bool>,
-    /// It has stopped at some point since its tasks were last brought in step with it.
+    /// The clock has been stopped at some point since `sleep::follow_toggled_clocks` last ran.
     pub(in crate::core) was_stopped: Cell<bool>,
     core: Rc<Core>,
     id: Clock,
@@ -39,15 +39,15 @@ pub(crate) struct ClockState {
     members: RefCell<IndexSet>,
     /// No member has a lower number than this.
     lowest_number: Cell<u64>,
-    /// Its tasks that are ready while it is stopped.
+    /// The clock's tasks that are ready while it is stopped.
     pub(in crate::core) held: Parked,
-    /// For the ticks since which tasks are postponed: the tick, and its step in that.
+    /// The clock's step in each tick since which some task has been postponed. See [`super::postponed`].
     past_steps: Lazy<RefCell<PastSteps>>,
 }
 
 type PastSteps = Buffer<VecDeque<(u64, Step)>>;
 
-/// Where a clock stands in a tick, and its share of that tick.
+/// A clock's time in one tick, and its `dt` in that tick.
 type Step = (Moment, u64);
 
 impl ClockState {
@@ -94,7 +94,6 @@ impl ClockState {
         self.parent.borrow().clone()
     }
 
-    /// The clocks right under it.
     pub fn for_each_child(&self, visit: impl FnMut(Clock)) {
         if let Some(children) = self.children.if_made() {
             children.borrow().values().copied().for_each(visit);
@@ -131,7 +130,7 @@ impl ClockState {
         self.time.borrow_mut().change(change);
     }
 
-    /// Works out whether it is stopped, from its flags and its parent. Gives whether that has changed.
+    /// Works out whether it is stopped, from its flags and its parent. Returns whether that has changed.
     pub(super) fn update_stop(&self, tick: u64) -> bool {
         let time = &mut *self.time.borrow_mut();
         let is_stopped = time.has_stop_flag() || self.parent().is_some_and(|it| it.is_stopped());
@@ -139,7 +138,7 @@ impl ClockState {
         self.is_stopped.replace(is_stopped) != is_stopped
     }
 
-    /// Replaces its time, which may go back if it has no timers.
+    /// Replaces the clock's time. The new time may be earlier only if the clock has no timers.
     pub(in crate::core) fn set_time(&self, time: LocalTime) {
         let (now, timers) = (time.last_step().0, &mut *self.timers.borrow_mut());
         self.time.replace(time);
@@ -171,7 +170,7 @@ impl ClockState {
 
     #[inline(never)]
     fn fire_timers(&self, now: Moment, due: &mut Buffer<Vec<u32>>) {
-        // The second set must not be read before the first has fired, which takes timers out of both.
+        // Fire the tick timers first: that also removes those tasks' nanosecond timers, which must not fire too.
         self.timers.borrow_mut().0.advance(now.ticks, due);
         self.fire(due, Unit::Ticks);
         self.timers.borrow_mut().1.advance(now.nanos, due);
@@ -187,7 +186,7 @@ impl ClockState {
         }
     }
 
-    /// Remembers its step in this tick, which is the latest, and forgets those before the `oldest`.
+    /// Remembers the clock's step in `tick`, which is the latest, and forgets the steps before the tick `oldest`.
     pub(super) fn remember_step(&self, tick: u64, oldest: u64) {
         self.forget_steps_before(oldest);
         let steps = &mut *self.past_steps.borrow_mut();
@@ -212,7 +211,7 @@ impl ClockState {
         Some(steps[steps.binary_search_by_key(&tick, |step| step.0).ok()?].1)
     }
 
-    /// Sets a timer for a time that is still ahead, and gives its place.
+    /// Sets a timer for a time in the future. Returns its *place*, the key for removing it.
     #[inline(always)]
     pub(in crate::core) fn add_timer(&self, timer: u32, unit: Unit, at: u64) -> u32 {
         let (now, timers) = (self.now_in(unit), &mut *self.timers.borrow_mut());

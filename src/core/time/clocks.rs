@@ -1,7 +1,7 @@
 //! All the clocks of a scheduler, and the trees that they form.
 //!
-//! Invariant: `order` has each clock after its parent. A clock that was removed stays there, and goes on at
-//! the scheduler's pace, for as long as a wait, a rhythm or a handle has outlived one of its tasks.
+//! Invariant: `order` has each clock after its parent. A removed clock stays in `order`, and advances at the
+//! scheduler's pace, for as long as a wait, a rhythm or a handle of one of its tasks exists.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -21,21 +21,23 @@ type ClockList = SmallVec<[Rc<ClockState>; 8]>;
 #[derive(Default)]
 pub(crate) struct Clocks {
     by_index: RefCell<Slab<Rc<ClockState>>>,
-    /// By number. Only a scheduler with scripts fills it, as an id from a save has no index.
+    /// The index of each clock, by number. Only a scheduler with scripts fills this, since an id from a save has no
+    /// index.
     indexes: RefCell<BTreeMap<u64, u16>>,
     order: RefCell<Vec<Rc<ClockState>>>,
     /// The number that the next clock gets.
     pub(in crate::core) next_number: Cell<u64>,
     /// The latest tick in which time has advanced.
     pub(in crate::core) tick: Cell<u64>,
-    /// Clocks that have stopped or started, and whose tasks have yet to follow.
+    /// Clocks that have stopped or started, and whose tasks have not yet been moved out of or into the lanes.
     toggled: RefCell<Vec<Rc<ClockState>>>,
     /// A buffer for timers that fire.
     due: RefCell<Buffer<Vec<u32>>>,
 }
 
 impl Clocks {
-    /// Adds a clock. The first is `Clock::MAIN`. One under a clock that is gone is removed at once.
+    /// Adds a clock. The first is `Clock::MAIN`. If `under` names a clock that is gone, the new clock is gone at once
+    /// too.
     #[track_caller]
     pub(in crate::core) fn add(&self, core: &Rc<Core>, under: Option<Clock>) -> Clock {
         let Ok(index) = u16::try_from(self.by_index.borrow().vacant_key()) else {
@@ -81,7 +83,7 @@ impl Clocks {
         self.at(*self.indexes.borrow().get(&id.number)?, id)
     }
 
-    /// Those that have not been removed, by number, and so each after its parent.
+    /// The clocks that have not been removed, sorted by number, and so each after its parent.
     pub fn all(&self) -> Vec<Rc<ClockState>> {
         let mut all = Vec::from_iter(self.by_index.borrow().iter().map(|it| it.1.clone()));
         all.sort_unstable_by_key(|clock| clock.id());
@@ -129,7 +131,8 @@ impl Clocks {
         }
     }
 
-    /// Keeps `order` from growing without end while no tick comes, at a constant cost for each clock.
+    /// Drops removed clocks before `order` grows, so that it stays bounded even without ticks. The amortised cost is
+    /// constant.
     fn make_room(&self) {
         let is_full = |order: &Vec<_>| order.len() == order.capacity();
         if is_full(&self.order.borrow()) {
@@ -145,21 +148,21 @@ impl Clocks {
         (self.order.borrow_mut()).retain(|clock| Rc::strong_count(clock) > 1);
     }
 
-    /// The scheduler is gone. Its clocks hold the core, so this ends a cycle.
+    /// Call this when the scheduler is gone. Its clocks hold the core, so this breaks a cycle.
     pub(in crate::core) fn remove_all(&self) {
-        // Without their parents, a deep tree is not dropped by recursion.
+        // Unlink the parents first, so that dropping a deep tree does not recurse.
         (self.order.take().iter()).for_each(|clock| drop(clock.parent.take()));
         drop((self.by_index.take(), self.toggled.take()));
     }
 
-    /// Changes a clock, and stops or starts it and those under it if that follows.
+    /// Changes a clock. If that stops or starts it, the clocks under it follow.
     pub fn change(&self, clock: Rc<ClockState>, change: Change) {
         clock.change(change);
         let mut left = ClockList::from_iter([clock]);
         while let Some(clock) = left.pop() {
             if clock.update_stop(self.tick.get()) {
                 self.add_children(&clock, &mut left);
-                // One that has stopped since its tasks last followed it is listed already.
+                // A clock with `was_stopped` set is already in `toggled`.
                 if !clock.was_stopped.get() {
                     clock.was_stopped.set(clock.is_stopped());
                     self.toggled.borrow_mut().push(clock);

@@ -1,10 +1,10 @@
 //! The time of a single task, which can be paused and scaled apart from its clock.
 //!
-//! Most tasks have no time of their own. One that was ever paused or scaled has a [`LocalTime`], which is
-//! a straight line over its clock's time, and is what `Ctx::now` reads from then on.
+//! Most tasks have no time of their own. A task that was ever paused or scaled has a [`LocalTime`], which is a linear
+//! function of its clock's time. `Ctx::now` reads that from then on.
 //!
-//! Its waits go by that line only while it *is* paused or scaled. When that is over, their deadlines are
-//! moved to the clock's time, so a task that was once stunned is as fast as any other.
+//! The task's waits use its own time only while it *is* paused or scaled. Afterwards their deadlines are converted to
+//! the clock's time, so a task that was once stunned costs no more than any other.
 
 use std::cell::Ref;
 
@@ -21,7 +21,7 @@ pub(crate) fn own_time(task: &Record) -> Option<Ref<'_, LocalTime>> {
     Ref::filter_map(task.extra()?.time.borrow(), Option::as_ref).ok()
 }
 
-/// What `Ctx::now` gives, and the task's share of this tick.
+/// What `Ctx::now` returns, and the task's share of this tick.
 #[inline]
 pub(crate) fn now_and_dt(task: &Record) -> (Moment, u64) {
     let (now, dt) = task.clock().time().last_step();
@@ -34,10 +34,10 @@ pub(crate) fn now_of_any(task: &Record) -> Moment {
     own_time(task).map_or(now, |own| own.now_or_start(now))
 }
 
-/// The time that the deadlines of the task's waits are in.
+/// The task's *wait time*: the time in which the deadlines of its waits are measured.
 ///
-/// It also brings the task's view up to date, which is all that a wait reads while the task's code runs. So
-/// it must be called before that code, for a task that has its own pace.
+/// This also updates the task's view, which is all that a wait reads while the task's code runs. So for a task with its
+/// own pace, call this before running its code.
 #[inline(always)]
 pub(crate) fn wait_time(task: &Record) -> Moment {
     if task.has(Flags::OWN_PACE) {
@@ -54,7 +54,7 @@ fn catch_up(task: &Record) {
     }
 }
 
-/// Where the task's clock stands when the task reaches a deadline that is still ahead of it.
+/// Converts a future deadline from the task's wait time to its clock's time.
 #[inline]
 pub(in crate::core) fn on_clock(task: &Record, unit: Unit, deadline: u64) -> u64 {
     if !task.has(Flags::OWN_PACE) {
@@ -64,8 +64,8 @@ pub(in crate::core) fn on_clock(task: &Record, unit: Unit, deadline: u64) -> u64
     at.max(task.clock().now_in(unit) + 1)
 }
 
-/// The `dt` of a task whose clock takes part in this tick, unless the task misses the tick. Like
-/// [`wait_time`], it brings the task's view up to date.
+/// The task's `dt` in this tick, or `None` if the task misses the tick. Its clock must have advanced in this tick. Like
+/// [`wait_time`], this updates the task's view.
 #[inline]
 pub(crate) fn share_of_tick(task: &Record) -> Option<u64> {
     let (now, dt) = task.clock().time().last_step();
@@ -87,8 +87,8 @@ pub(crate) fn has_missed(task: &Record, tick: u64) -> bool {
 /// Gives the task this time. The deadlines of its waits are left as they are.
 pub(in crate::core) fn set_own_time(task: &Record, time: LocalTime) {
     let now = task.clock().now();
-    // Near the end of time, moving a deadline to the clock's time could saturate. Those of a task that has
-    // ended are moved all the same, as a load may turn the clock back to before its line starts.
+    // Near the largest time, converting a deadline to the clock's time could saturate, so a live task keeps its own
+    // pace. An ended task is always converted, since a load may turn the clock back to before the origin of its time.
     let can_move = || !task.is_live() || now.nanos.max(time.now(now).nanos) < 1 << 62;
     let keeps_step = time.is_plain() && can_move();
     task.home.make_extra().time.replace(Some(time));
@@ -97,7 +97,7 @@ pub(in crate::core) fn set_own_time(task: &Record, time: LocalTime) {
     wait_time(task);
 }
 
-/// The task's time, as a line that starts now. A change to that does not reach back.
+/// The task's time with its origin moved to now, so that a change to it does not affect the past.
 fn time_from_now(task: &Record) -> LocalTime {
     if task.stage() != Stage::Waiting && task.is_live() {
         postponed::pin(task, postponed::start_of_dt(task));
@@ -128,7 +128,7 @@ fn change_time(task: &Record, change: impl FnOnce(&mut LocalTime)) {
     }
 }
 
-/// Changes the time of a live task, and sets its timers anew.
+/// Changes the time of a live task, and sets its timers again.
 fn change_pace(task: &TaskRef, change: impl FnOnce(&mut LocalTime)) {
     change_time(task, change);
     sleep::reschedule(task);
@@ -150,7 +150,7 @@ pub(crate) fn set_stop_flag(task: &Record, change: Change) {
     }
 }
 
-/// Stops or starts the task, as its own flags and its parent say. Gives whether that was a change.
+/// Stops or starts the task, according to its own flags and its parent. Returns whether that changed anything.
 pub(crate) fn follow_stop_flags(task: &TaskRef) -> bool {
     let is_paused = own_time(task).is_some_and(|own| own.has_stop_flag())
         || family::parent(task).is_some_and(|parent| parent.has(Flags::PAUSED));
@@ -175,7 +175,7 @@ pub(in crate::core) fn inherit(task: &TaskRef, parent: &Record) {
     }
 }
 
-/// The task has ended. A wait that outlives it goes on at the pace of its clock.
+/// Call this when the task has ended. A wait that outlives it goes on at the pace of its clock.
 pub(in crate::core) fn return_to_clock(task: &Record) {
     if task.has(Flags::OWN_PACE) {
         change_time(task, |time| {

@@ -1,16 +1,15 @@
 //! The game time that passes while a task is postponed. Its next resume gets that in `Ctx::dt`.
 //!
-//! Postponing a task and resuming it touch nothing here. A lane knows since which tick its tasks have been
-//! postponed, and their clocks remember where they stood in that tick, so `dt` can be worked out when it is
-//! asked for. If something is about to spoil that sum, such as a change of the task's speed, the answer is
-//! [pinned](pin) to the task first.
+//! Postponing and resuming a task cost nothing here. A lane knows since which tick its tasks have been postponed, and
+//! their clocks remember their time in that tick, so `dt` is computed on demand. Before a change that would break this
+//! calculation, such as a new speed, the start of `dt` is [pinned](pin): stored in the task's details.
 
 use super::pace;
 use crate::core::Core;
 use crate::core::task::{Flags, Record};
 use crate::core::wait::sleep;
 
-/// What `Ctx::dt` gives.
+/// What `Ctx::dt` returns.
 #[inline]
 pub(crate) fn dt(task: &Record) -> u64 {
     let (now, dt) = pace::now_and_dt(task);
@@ -27,7 +26,7 @@ pub(crate) fn start_of_dt(task: &Record) -> Option<u64> {
     let core = task.core();
     let postponed = match task.is_running() {
         true => core.pass.postponed.get(),
-        // If its clock has stopped since the last pass, the next one takes it out of line.
+        // If its clock has stopped since the last pass, the next pass takes the task out of line.
         false if !sleep::is_in_line(task) || task.clock().was_stopped.get() => return None,
         false => core
             .lanes
@@ -50,7 +49,7 @@ pub(crate) fn start_of_dt(task: &Record) -> Option<u64> {
     )
 }
 
-/// Has the `dt` of the task's next resume, or of the one that it is in, count from this point in its time.
+/// Makes `dt` count from `start`, in the task's own time, for its current or next resume. `None` clears that.
 #[inline(always)]
 pub(crate) fn pin(task: &Record, start: Option<u64>) {
     if start.is_some() || task.has(Flags::DETAILS) {
@@ -64,13 +63,12 @@ fn set_start(task: &Record, start: Option<u64>) {
     (task.core().tasks).change_details(task, |details| details.dt_start = start);
 }
 
-/// A pass has left tasks postponed. Has the clocks of those that were not postponed before this tick
-/// remember it.
+/// Call this when a pass has left tasks postponed. The clocks of the newly postponed tasks remember this tick.
 #[inline(never)]
 pub(in crate::core) fn remember_tick(core: &Core) {
     let (tick, oldest) = (core.ticks(), core.lanes.postponed_since());
     for lane in core.lanes.iter() {
-        // Whichever are fewer, so that neither a crowd nor many clocks take long.
+        // Walk the tasks or the clocks, whichever are fewer.
         match lane.count_postponed_in(tick) {
             0 => {}
             count if count < core.clocks.len() => {

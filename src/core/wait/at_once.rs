@@ -1,6 +1,6 @@
 //! Keeps a loop of waits that are all ready from freezing the frame.
 //!
-//! A wait that can end in its first poll makes that poll through [`first_poll`], which counts those that do.
+//! A wait ends *at once* if its first poll is ready. [`first_poll`] counts such waits in each resume.
 
 use std::task::Waker;
 
@@ -8,11 +8,11 @@ use crate::core::inbox::active::with_innermost;
 use crate::core::{Core, failures};
 use crate::values::{Failure, Site};
 
-/// So many waits may end at once in one resume.
+/// The most waits that may end at once in one resume.
 pub(crate) const MAX_AT_ONCE: u32 = 1 << 20;
 
-/// Makes the first poll of a wait, unless the running task has used up its waits for this resume. Then the
-/// task is woken for the next tick, and this gives `None`: the wait's first poll is still to come.
+/// Makes the first poll of a wait. If the running task has reached the limit for this resume, it instead wakes the task
+/// for the next tick and returns `None`. The wait has then not been polled.
 #[inline(always)]
 pub(crate) fn first_poll<T>(
     waker: &Waker,
@@ -30,15 +30,15 @@ pub(crate) fn first_poll<T>(
     Some(output)
 }
 
-/// Counts a wait, before it is known whether that ends.
+/// Counts a wait before its poll, and returns whether the limit is reached.
 #[inline(always)]
 fn is_over_limit(core: &Core, site: Site) -> bool {
-    // Polls that are turned away count too, so after as many of those the limit starts over. Another
-    // library's `block_on` inside a task never lets the next tick come, and would otherwise spin for ever.
+    // Refused polls count too, so after `MAX_AT_ONCE` of them waits are allowed again. Otherwise another library's
+    // `block_on` inside a task, which never lets the next tick come, would spin for ever.
     core.pass.waits_at_once.add(core.pass.resumes()) & MAX_AT_ONCE != 0 && report(core, site)
 }
 
-/// Gives whether a task is being resumed, and reports that task once in its life.
+/// Reports the task that is being resumed, only once in its life. Returns `false` if no task is being resumed.
 #[cold]
 fn report(core: &Core, site: Site) -> bool {
     let Some(task) = core.current.get().filter(|task| task.is_running()) else {

@@ -1,4 +1,4 @@
-//! Carried time: what a wait has overshot is taken off the task's next one.
+//! The *carry*: the time by which a wait ended late, which is subtracted from the task's next wait.
 
 use std::cell::Cell;
 
@@ -9,8 +9,8 @@ use crate::time::Unit;
 
 /// The nanoseconds that the last wait in this branch of this resume has overshot.
 ///
-/// It belongs to the thread, because `race` and `join` share it out among their branches, and they know no
-/// scheduler. A resume in which it becomes more than zero is unsettled, and the run loop then resets it.
+/// It is a thread-local, because `race` and `join` keep a value for each branch, and have no access to the scheduler. A
+/// resume in which it becomes non-zero is marked `Unsettled`, so that the run loop resets it afterwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Carry(pub u64);
 
@@ -32,8 +32,8 @@ impl Carry {
     }
 }
 
-/// A wait of `maker`'s has ended. The task that is being resumed, in whichever scheduler, goes on from that
-/// wait's exact end, which is `slack` after its deadline.
+/// Call this when a wait of `maker` has ended. Sets the carry, so that the task being resumed, in whichever scheduler,
+/// continues from the wait's exact end. That is `slack` after its deadline.
 #[inline(never)]
 pub(super) fn take_overshoot(maker: &Record, unit: Unit, at: u64, slack: u32) {
     let running = with_innermost(|core| core.current.get()).flatten();

@@ -1,7 +1,7 @@
 //! A wait for a point in time, as its future holds it.
 //!
-//! What a task calls here is inlined only without debug assertions. In a debug build it so stays in this
-//! crate, which a game may have optimised.
+//! The functions that a task calls here are inlined only without debug assertions. In a debug build they stay in this
+//! crate, which a game may compile with optimisation.
 
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -17,12 +17,12 @@ use crate::hint::cold_path;
 use crate::time::{END, NEVER, Span, Unit, slack, translate};
 use crate::values::{Site, WaitKind};
 
-/// It has a note in the task that made it or, once it has changed hands, in the one that polled it last.
+/// Its note is in the task that made it. If another task polls it, the note moves to that task.
 pub(crate) struct Deadline {
     task: TaskRef,
     /// [`OVER`] once it has ended.
     note: NoteId,
-    /// How much later than its note says it exactly ends.
+    /// The wait's exact end is this much later than the deadline in its note.
     slack: u32,
 }
 
@@ -31,7 +31,7 @@ const OVER: NoteId = NoteId(u32::MAX);
 impl UnwindSafe for Deadline {}
 impl RefUnwindSafe for Deadline {}
 
-/// All that there is to a deadline, as plain data.
+/// The whole state of a deadline, as plain data.
 #[derive(Clone, Copy)]
 pub(crate) struct DeadlineState {
     pub unit: Unit,
@@ -50,7 +50,7 @@ impl Deadline {
         Self::after_for(core.running().into_task(), span, Carry::get(), kind, site)
     }
 
-    /// A wait of a task that is running or has just been spawned, less this carry.
+    /// A wait of a task that is running or has just been spawned, shortened by `carry`.
     #[inline(always)]
     pub fn after_for(task: TaskRef, span: Span, carry: Carry, kind: WaitKind, site: Site) -> Self {
         let (unit, length) = span.measure();
@@ -83,7 +83,7 @@ impl Deadline {
         Self::in_ticks(core.running().into_task(), 1, kind, site)
     }
 
-    /// A wait of the running task for a point in its own time, as `Ctx::now` gives that.
+    /// A wait of the running task until the time `at`, as `Ctx::now` measures it.
     #[inline]
     #[track_caller]
     pub fn at(core: &Core, unit: Unit, mut at: u64, kind: WaitKind, site: Site) -> Self {
@@ -95,7 +95,7 @@ impl Deadline {
         Self::new(task, Some(kind), site, Measure::of(unit, false), at)
     }
 
-    /// A wait of any live task that never ends, until it is [given a state](Self::set_state).
+    /// A wait of any live task. It never ends, unless [`set_state`](Self::set_state) gives it a deadline.
     pub fn endless(task: TaskRef, kind: Option<WaitKind>, site: Site) -> Self {
         Self::new(task, kind, site, Measure::Ticks, NEVER)
     }
@@ -129,13 +129,13 @@ impl Deadline {
         self.task().core()
     }
 
-    /// It must not be over.
+    /// The wait must not have ended.
     #[inline]
     pub(super) fn with_note<R>(&self, visit: impl FnOnce(Note<'_>) -> R) -> R {
         note::find(self.task(), self.note, visit).expect("a wait keeps its note")
     }
 
-    /// Gives `visit` its task and its note, if that is in the task's record.
+    /// Calls `visit` with the task and the note, if the note is in the task's record.
     #[inline(always)]
     pub(super) fn if_in_record<R>(
         &self,
@@ -147,7 +147,7 @@ impl Deadline {
         }
     }
 
-    /// Gives `visit` its task and its note, if that is in the task's `Extra`.
+    /// Calls `visit` with the task and the note, if the note is in the task's `Extra`.
     #[inline(always)]
     pub(super) fn if_in_extra<R>(
         &self,
@@ -164,13 +164,13 @@ impl Deadline {
         }
     }
 
-    /// Polls it. With no waker, it wakes the running task.
+    /// Polls the wait. If `waker` is `None`, the deadline wakes the running task.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_ended(&mut self, waker: Option<&Waker>) -> bool {
         self.poll_for_time_left(waker).is_none()
     }
 
-    /// Polls it, and gives how far off its exact end is, unless it has ended.
+    /// Polls the wait. Returns the time left to its exact end, or `None` if it has ended.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll_for_time_left(&mut self, waker: Option<&Waker>) -> Option<u64> {
         match self.if_in_record(
@@ -201,7 +201,8 @@ impl Deadline {
         None
     }
 
-    /// The poll of a wait that is pooled, was skipped, has changed hands, or has another library's waker.
+    /// The slow path: for a wait that is pooled, was skipped, is polled by another task, or has another library's
+    /// waker.
     #[inline(never)]
     fn poll_in_full(&mut self, waker: Option<&Waker>) -> Option<u64> {
         if self.note == OVER {
@@ -237,7 +238,7 @@ impl Deadline {
         }
     }
 
-    /// Has a pending wait of a live task call `waker` when it ends, or else wake that task.
+    /// Makes a pending wait of a live task call `waker` when it ends. If `waker` is `None`, it wakes the task.
     pub fn listen(&mut self, waker: Option<&Waker>) {
         let task = &self.task;
         let foreign = waker.filter(|_| !wakes_own_task(task, waker));
@@ -246,7 +247,7 @@ impl Deadline {
         {
             return;
         }
-        // This is user code. It cannot end the task, whose code is running if there is a waker.
+        // Cloning a waker is user code. It cannot end the task: if there is a waker, the task's code is running.
         let foreign = foreign.cloned();
         if let Some(near) = note::near(task, self.note) {
             near.set_state(NoteState::Awaited);
@@ -261,7 +262,7 @@ impl Deadline {
         drop(old);
     }
 
-    /// Frees its note, so that it wakes nobody.
+    /// Frees the wait's note, so that it wakes nobody.
     #[inline(never)]
     fn give_up(&mut self) {
         if let Some(note) = note::in_record(&self.task, self.note) {
@@ -279,7 +280,7 @@ impl Deadline {
         drop(waker);
     }
 
-    /// It must not be over.
+    /// The wait must not have ended.
     #[inline]
     pub fn state(&self) -> DeadlineState {
         self.with_note(|note| DeadlineState {
@@ -291,7 +292,7 @@ impl Deadline {
         })
     }
 
-    /// Its task must have been [taken off its lists](crate::core::rewind::detach).
+    /// The wait's task must have been [detached](crate::core::rewind::detach).
     #[inline]
     pub fn set_state(&mut self, state: DeadlineState) {
         self.slack = state.slack;
@@ -303,7 +304,7 @@ impl Deadline {
     }
 }
 
-/// Whether `task` is being resumed, and a wait that is polled with `waker` is to wake just that task.
+/// Whether `task` is being resumed, and `waker` is `None` or the very waker that the task is polled with.
 #[inline(always)]
 pub(crate) fn wakes_own_task(task: &Record, waker: Option<&Waker>) -> bool {
     match waker {
@@ -312,8 +313,8 @@ pub(crate) fn wakes_own_task(task: &Record, waker: Option<&Waker>) -> bool {
     }
 }
 
-/// Polls a near note, and gives the time that it has left unless it has ended. `None` if the note and its
-/// task's view cannot tell.
+/// The fast path for a near note. Returns `Some(None)` if the wait has ended, `Some(Some(left))` if it is pending, and
+/// `None` if the slow path is needed.
 #[inline(always)]
 fn poll_near(
     task: &Record,
@@ -340,7 +341,7 @@ fn poll_near(
     Some(None)
 }
 
-/// Has a pending near note wake its task, which is running.
+/// Marks a pending near note as awaited by its task, which is running.
 #[inline(always)]
 pub(super) fn await_near(task: &Record, note: Note<'_>, is_for_next_tick: bool) {
     note.set_state(NoteState::Awaited);

@@ -1,7 +1,7 @@
 //! Lets a snapshot say that the signal or watch of a wait has been dropped.
 //!
-//! That may happen on any thread, which knows nothing of the waiters' schedulers. So it is noted in one list
-//! for the whole process. The list is nearly always empty, and a wait pays nothing for it.
+//! The drop may happen on any thread, which knows nothing of the waiters' schedulers. So it is recorded in one list for
+//! the whole process. The list is nearly always empty, and costs a wait nothing.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -33,7 +33,7 @@ impl Source {
 pub(crate) struct Gone(Source);
 
 impl Gone {
-    /// For the last handle, as it is dropped. Whatever else holds the state is a wait.
+    /// Call this when the last handle is dropped. Any other owner of the state is a wait.
     pub fn if_awaited<S>(state: &Arc<S>) -> Option<Self> {
         (Arc::strong_count(state) > 1).then(|| {
             let source = Source::of(&**state);
@@ -47,7 +47,7 @@ impl Drop for Gone {
     fn drop(&mut self) {
         with_list(|gone| {
             gone.remove(&self.0);
-            // An emptied set keeps a node, which would be lost if this library were unloaded.
+            // An emptied set keeps a node allocated, which would leak if this library were unloaded.
             if gone.is_empty() {
                 *gone = BTreeSet::new();
             }

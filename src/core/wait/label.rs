@@ -6,11 +6,11 @@ use crate::core::Core;
 use crate::core::inbox::active::{with_active, with_innermost};
 use crate::values::{Site, WaitKind};
 
-/// A part of a future that works under any executor, and may be sent to another thread. So it holds no
-/// pointer, and finds its task by number.
+/// A field of a future that works under any executor, and may be sent to another thread. So it holds no pointer, and
+/// finds its task by number.
 ///
-/// While it is set, the task that last polled the future lists the wait. Dropping it clears it, if that
-/// happens in a pass of the task's scheduler.
+/// While it is set, snapshots list the wait under the task that last polled the future. Dropping it removes that entry,
+/// but only during a pass of the task's scheduler.
 #[derive(Debug, Default)]
 pub(crate) struct WaitLabel {
     /// Its number is 0 while the label is not set.
@@ -67,7 +67,7 @@ impl WaitLabel {
         self.task.number = 0;
     }
 
-    /// Clears it, and does so between passes too if its task belongs to `core`.
+    /// Clears the label. Unlike `clear`, this also works between passes, if the task belongs to `core`.
     #[inline]
     pub fn clear_in(&mut self, core: &Core) {
         if self.is_set() && self.task.scheduler == core.inbox.scheduler() {

@@ -1,8 +1,8 @@
 //! What tasks wait for, and how they are woken.
 //!
-//! Each wait has a [note] in its task's record: its deadline and its source line. Making a wait, polling it
-//! and ending it touch nothing else. Only when the task suspends does it get a timer, for the earliest of
-//! its notes, so a race or a timeout adds none.
+//! Each wait has a [note] in its task's record: its deadline and its source line. Making, polling and ending a wait
+//! touch only that note. The task gets timers only when it suspends, for its earliest note in each unit, so a race or a
+//! timeout adds no timer.
 //!
 //! To add a kind of wait, build it from what is here:
 //!
@@ -12,7 +12,7 @@
 //! | when something is true that must be checked in each tick | a [`Ticker`] |
 //! | when a standard waker is called | a [`WaitLabel`], which only makes it show in snapshots |
 //!
-//! If it can end without suspending, however often it is made, poll it through [`first_poll`].
+//! If a loop of such waits could run without ever suspending, poll the wait through [`first_poll`].
 
 mod at_once;
 mod carry;

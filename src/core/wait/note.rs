@@ -1,4 +1,4 @@
-//! A *note* is what a task's record knows of one of its waits. It is plain data.
+//! A *note* is the plain data that a task keeps about one of its waits: a state, a deadline and a source line.
 //!
 //! A task's first two notes are in its record, and the next four in its `Extra`. Those six are *near*:
 //! they have no timers, and are all looked at when the task suspends. Any further note is
@@ -13,7 +13,7 @@ use crate::core::task::Record;
 use crate::time::{Moment, Unit};
 use crate::values::{Site, WaitKind};
 
-/// The order matters: those with a deadline come first.
+/// The order matters: the states with a deadline come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
 pub(crate) enum NoteState {
@@ -22,12 +22,12 @@ pub(crate) enum NoteState {
     Awaited,
     /// Its wait was ended by skipping, which can still be taken back.
     Skipped,
-    /// It has done its waking, and its wait has yet to be polled.
+    /// The note has woken its task or its waker, and its wait has not been polled since.
     Fired,
-    /// It only makes a wait show in snapshots, and has the wait's `Source` in place of a deadline. It goes
-    /// when its task does.
+    /// The note only makes a wait show in snapshots, and holds the wait's `Source` in place of a deadline. It is freed
+    /// with its task.
     Label,
-    /// It has no deadline, and stands for a closure of `each_tick`, which keeps its place in `at`.
+    /// The note stands for an `each_tick` closure. It has no deadline, and `at` holds the closure's place.
     Closure,
     Free,
 }
@@ -40,14 +40,14 @@ pub(crate) enum Measure {
     Nanos = NANOS,
     NextTick = NEXT_TICK,
     CarriedNanos = CARRIES | NANOS,
-    /// It was to be `CarriedNanos`, but has no length or is on a clock that has run out of those.
+    /// A wait that would be `CarriedNanos`, but has zero length or is on a clock whose nanoseconds have run out.
     CarriedTicks = CARRIES,
 }
 
 const NANOS: u8 = 1;
-/// It was made one tick ahead, so it is due in the next tick for as long as it is pending.
+/// The deadline was set one tick ahead, so while it is pending it is due in the next tick.
 const NEXT_TICK: u8 = 1 << 1;
-/// What it is overshot by is carried into the task's next wait.
+/// The wait's overshoot is carried into the task's next wait.
 const CARRIES: u8 = 1 << 2;
 
 impl Measure {
@@ -116,7 +116,7 @@ pub(crate) struct NoteData {
 }
 
 impl NoteData {
-    /// Without a kind it is a part of another wait, which snapshots show in its place.
+    /// `kind` is `None` for a part of another wait. Snapshots then show only that other wait.
     #[inline(always)]
     pub fn new(
         state: NoteState,
@@ -139,7 +139,7 @@ impl NoteData {
     }
 }
 
-/// One note of some [`Notes`].
+/// A reference to one note in a [`Notes`].
 #[derive(Clone, Copy)]
 pub(crate) struct Note<'a> {
     state: &'a Cell<NoteState>,
@@ -228,7 +228,7 @@ impl Note<'_> {
         !matches!(self.state(), NoteState::Unpolled | NoteState::Free)
     }
 
-    /// Whether its deadline says when its wait ends, and not only when to look again.
+    /// Whether the deadline is the end of the wait, and not only the time of its next check.
     pub fn is_end_of_wait(self) -> bool {
         use WaitKind::{Backoff, Rhythm, Slice, Timeout, Tween, Wait};
         matches!(
@@ -237,7 +237,7 @@ impl Note<'_> {
         )
     }
 
-    /// It must have a deadline.
+    /// The note must have a deadline.
     #[inline]
     pub fn is_due(self, now: Moment) -> bool {
         self.at() <= now.get(self.unit())
@@ -306,7 +306,7 @@ pub(crate) fn add(task: &Record, data: NoteData) -> NoteId {
     add_further(task, data.state, data.terms, data.at, data.site)
 }
 
-/// It takes the fields one by one, so that a caller has them in registers.
+/// Takes the fields separately, so that the caller can pass them in registers.
 #[cold]
 #[inline(never)]
 fn add_further(
@@ -333,7 +333,7 @@ fn add_further(
     NoteId((IN_RECORD + index) as u32)
 }
 
-/// Frees a note, and gives its waker if it had one. Dropping that is user code.
+/// Frees a note, and returns its waker if it had one. Dropping the waker is user code.
 #[inline]
 #[must_use]
 pub(crate) fn remove(task: &Record, id: NoteId) -> Option<Waker> {
@@ -346,7 +346,7 @@ pub(crate) fn remove(task: &Record, id: NoteId) -> Option<Waker> {
     }
 }
 
-/// Shows a note to `visit`, which may not add or remove one. `None` if the task has no such note.
+/// Calls `visit` on a note. `visit` must not add or remove notes. `None` if the task has no such note.
 #[inline]
 pub(crate) fn find<R>(task: &Record, id: NoteId, visit: impl FnOnce(Note<'_>) -> R) -> Option<R> {
     match id.pool_index() {
@@ -365,7 +365,7 @@ pub(in crate::core) fn for_each_near(task: &Record, mut visit: impl FnMut(Note<'
     }
 }
 
-/// Visits the notes that are in use. `visit` may not add or remove one.
+/// Visits the notes that are in use. `visit` must not add or remove one.
 #[inline]
 pub(crate) fn for_each(task: &Record, mut visit: impl FnMut(NoteId, Note<'_>)) {
     let mut id = 0;

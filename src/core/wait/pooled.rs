@@ -1,8 +1,8 @@
-//! Notes that have a timer of their own: those with another library's waker, and those beyond a task's
-//! first six.
+//! *Pooled* notes are kept in a pool of the scheduler, and each has its own timer. A note is pooled if it has another
+//! library's waker, or if its task already has six.
 //!
-//! A task's suspension does not look at them. So a task may have any number of waits, in a
-//! `FuturesUnordered` say, and each costs the same.
+//! Suspending a task does not look at its pooled notes. So a task may have any number of waits, as in a
+//! `FuturesUnordered`, at a constant cost for each.
 //!
 //! Invariant: a pooled note has a timer exactly while it is `Awaited` by a live task, and its deadline can
 //! come. Only an `Awaited` note has a waker.
@@ -32,11 +32,11 @@ struct Pooled {
     task: (u64, u32),
     /// The place of its timer.
     timer: Option<u32>,
-    /// Without one, it wakes its task.
+    /// `None` if the note wakes its own task.
     waker: Option<Waker>,
     /// Notes that end together wake in the order in which they were pooled.
     order: u64,
-    /// Among its task's pooled notes.
+    /// Its links in its task's list of pooled notes.
     links: Links,
 }
 member!(Pooled);
@@ -127,8 +127,8 @@ impl Pooled {
     }
 }
 
-/// Has a pending note of the running task call `waker`, or else wake that task. Gives the waker that it
-/// had before.
+/// Makes a pending note of the running task call `waker`, or wake that task if it is `None`. Returns the previous
+/// waker.
 #[must_use]
 pub(super) fn listen(task: &Record, index: u32, waker: Option<Waker>) -> Option<Waker> {
     let pooled = &mut task.core().pooled_notes.borrow_mut().pool[index];
@@ -139,13 +139,13 @@ pub(super) fn listen(task: &Record, index: u32, waker: Option<Waker>) -> Option<
     std::mem::replace(&mut pooled.waker, waker)
 }
 
-/// Whether the note calls a waker that is as good as this one.
+/// Whether the note's waker [wakes the same task](Waker::will_wake) as `waker`.
 pub(super) fn will_wake(task: &Record, index: u32, waker: &Waker) -> bool {
     let pooled = &task.core().pooled_notes.borrow().pool[index];
     pooled.waker.as_ref().is_some_and(|it| it.will_wake(waker))
 }
 
-/// Sets the timers of a live task's pooled notes anew, after its time or their states have changed.
+/// Sets the timers of a live task's pooled notes again, after its time or their states have changed.
 pub(in crate::core) fn set_timers(task: &Record) {
     for index in select(task, |note| note.has_deadline()) {
         task.core().pooled_notes.borrow_mut().pool[index].set_timer(task, index);
@@ -158,8 +158,8 @@ pub(in crate::core) fn remove_timers(task: &Record) {
     }
 }
 
-/// Ends the waiting of a note, and has its waker called. Gives whether it had none, so that its task is to
-/// be woken.
+/// Sets a note to `state`, removes its timer, and queues a call of its waker. Returns `true` if it had no waker, so
+/// that the caller must wake the task.
 fn fire_one(task: &TaskRef, index: u32, state: NoteState) -> bool {
     let mut notes = task.core().pooled_notes.borrow_mut();
     let pooled = &mut notes.pool[index];
@@ -172,7 +172,7 @@ fn fire_one(task: &TaskRef, index: u32, state: NoteState) -> bool {
     false
 }
 
-/// Fires the awaited notes that `is_wanted` chooses. Gives whether their task is to be woken.
+/// Fires the awaited notes that `is_wanted` chooses. Returns whether their task is to be woken.
 pub(super) fn fire_some(
     task: &TaskRef,
     state: NoteState,
@@ -182,19 +182,19 @@ pub(super) fn fire_some(
     (chosen.iter()).fold(false, |wakes, &index| fire_one(task, index, state) | wakes)
 }
 
-/// The task has ended.
+/// Call this when the task has ended.
 pub(in crate::core) fn fire_all(task: &TaskRef) {
     fire_some(task, NoteState::Fired, |_| true);
 }
 
-/// The task has been dropped, and nothing else would free its labels.
+/// Call this when the task has been dropped. Nothing else would free its labels.
 pub(in crate::core) fn remove_labels(task: &Record) {
     for index in select(task, |note| note.state() == NoteState::Label) {
         remove(task, index);
     }
 }
 
-/// These timers, all of pooled notes, have been taken off their clock.
+/// Fires timers of pooled notes, which have already been taken off their clock.
 #[inline(never)]
 pub(super) fn fire_timers(core: &Core, timers: &mut [u32]) {
     let mut notes = core.pooled_notes.borrow_mut();

@@ -1,4 +1,5 @@
-//! Skipping: a task's waits and tweens end without delay, and go on again if that is taken back in time.
+//! Skipping: a task's waits and tweens end without delay. If skipping is turned off before a skipped wait is polled,
+//! that wait goes on to its original deadline.
 
 use super::{Note, NoteState, note, pooled, sleep};
 use crate::core::task::{Flags, TaskRef};
@@ -35,7 +36,7 @@ pub(super) fn skip_waits(task: &TaskRef) {
     }
 }
 
-/// Lets the waits that were skipped, and have not been polled since, go on.
+/// Restores the waits that were skipped and have not been polled since.
 fn take_back(task: &TaskRef) {
     let now = pace::wait_time(task);
     let mut has_due = false;

@@ -1,7 +1,7 @@
 //! How a task falls asleep, and how it gets back in line.
 //!
-//! Invariant: a task that is `Waiting` has, in each unit, a timer for the earliest of its near notes that
-//! are awaited, unless that can never come. A task in any other stage has no timer.
+//! Invariant: a `Waiting` task has one timer in each unit, for the earliest of its awaited near notes, unless that
+//! deadline can never come. A task in any other stage has no timer.
 
 use super::pooled::{self, POOLED_TIMER};
 use super::{NoteState, note, skip};
@@ -11,8 +11,8 @@ use crate::core::time::{ClockState, pace, postponed};
 use crate::store::NONE;
 use crate::time::{Moment, NEVER, Unit};
 
-/// The earliest deadline in each unit, among the awaited near notes that are still ahead. Those that are
-/// due have done their waking, and are marked so.
+/// The earliest future deadline in each unit, among the awaited near notes. Notes that are already due are marked as
+/// `Fired`.
 #[inline(always)]
 fn earliest(task: &Record, now: Moment) -> Moment {
     let (mut ticks, mut nanos) = (NEVER, NEVER);
@@ -80,8 +80,8 @@ fn take_off_list(task: &TaskRef) {
     postponed::pin(task, None);
 }
 
-/// Puts to sleep a task whose resume has ended in a wait, and which has just been made `Waiting`. Gives
-/// `true` if it is due in the next tick instead, and so is to stay in the lane that is being served.
+/// Puts a task to sleep after a resume that ended in a wait. The task must have just been made `Waiting`. Returns
+/// `true`, and sets no timers, if it is due in the next tick and can stay in the lane that is being served.
 #[inline(always)]
 pub(in crate::core) fn suspend(task: &TaskRef, priority: i8) -> bool {
     if task.has(Flags::CANCEL_REQUESTED | Flags::WOKE_ITSELF | Flags::SKIPPING) {
@@ -146,7 +146,7 @@ pub(crate) fn is_in_line(task: &Record) -> bool {
     matches!(task.stage(), Stage::InLine | Stage::Staying) && !is_asleep(task)
 }
 
-/// These timers have been taken off a clock that has just advanced.
+/// Fires timers that have been taken off a clock which has just advanced.
 #[inline(never)]
 pub(in crate::core) fn fire(core: &Core, timers: &mut [u32], unit: Unit) {
     let mut of_tasks = timers.len();
@@ -168,7 +168,7 @@ pub(in crate::core) fn fire(core: &Core, timers: &mut [u32], unit: Unit) {
     }
 }
 
-/// Near the end of time, a timer on the clock can come before its deadline in the task's own time.
+/// Near the largest time, the timer on the clock can fire before the deadline in the task's own time.
 #[inline(never)]
 fn fire_at_own_pace(task: &TaskRef) {
     match has_due_wait(task) {
@@ -196,8 +196,8 @@ pub(crate) fn wake(task: &TaskRef) {
     }
 }
 
-/// Takes a live task that is not running from wherever it is, and puts it in line. If it may not run now,
-/// it is held or put off.
+/// Puts in line a live task that is not running, from whichever list it is on. If it may not run now, it is held or put
+/// off.
 #[inline]
 pub(crate) fn make_ready(task: &TaskRef) {
     unlist(task);
@@ -225,7 +225,7 @@ pub(in crate::core) fn line_up(task: &TaskRef) {
     }
 }
 
-/// Keeps a task that is on no list out of line until the next tick.
+/// Puts off a task until the next tick. The task must be on no list.
 #[inline(never)]
 pub(in crate::core) fn put_off(task: &TaskRef) {
     task.core().put_off.push(task, Stage::PutOff);
@@ -252,7 +252,7 @@ fn follow_clock(core: &Core, clock: &ClockState) {
     }
 }
 
-/// The clock has stopped, if only for a moment. That costs its tasks their places in line.
+/// Takes a clock's tasks out of their lanes. They lose their places even if the clock has already started again.
 #[cold]
 fn leave_lanes(core: &Core, clock: &ClockState) {
     let mut tasks = Vec::new();

@@ -1,4 +1,4 @@
-//! A wait for the next tick that renews itself whenever that has come.
+//! A *ticker* is a wait for the next tick that renews itself each time that tick comes.
 
 use std::task::Waker;
 
@@ -10,7 +10,7 @@ use crate::hint::cold_path;
 use crate::time::Unit;
 use crate::values::{Site, WaitKind};
 
-/// It resumes its task in every tick, for as long as it is polled. Its deadline never ends.
+/// It resumes its task in every tick, for as long as it is polled.
 pub(crate) struct Ticker(pub Deadline);
 
 impl Ticker {
@@ -20,7 +20,7 @@ impl Ticker {
         Self(Deadline::next_tick(core, kind, site))
     }
 
-    /// Has its first poll say that a tick has come.
+    /// Makes the first poll report that a tick has come.
     pub fn tick_at_once(&mut self) {
         self.0.with_note(|note| {
             if note.state() == NoteState::Unpolled {
@@ -29,7 +29,7 @@ impl Ticker {
         });
     }
 
-    /// Gives whether a tick has come since it last said so. With no waker it wakes the running task.
+    /// Returns whether a tick has come since it last returned `true`. If `waker` is `None`, it wakes the running task.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll(&mut self, waker: Option<&Waker>) -> bool {
         match self.0.if_in_record(
@@ -64,7 +64,7 @@ impl Ticker {
     }
 }
 
-/// `None` if the note alone cannot tell.
+/// The fast path. `None` if the slow path is needed.
 #[inline(always)]
 fn poll_near(task: &Record, note: Note<'_>, waker: Option<&Waker>) -> Option<bool> {
     if !wakes_own_task(task, waker) {
