@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::Deref;
 
-/// It is made when it is first dereferenced.
+/// The value is created when it is first dereferenced.
 #[derive(Default)]
 pub(crate) struct Lazy<T>(OnceCell<Box<T>>);
 

@@ -1,4 +1,4 @@
-//! hashbrown's table with numbers for keys, made fit for hot reloading.
+//! A hash map with `u64` keys that survives hot reloading.
 //!
 //! An ordinary hash map points at two statics: its seed and, while it is empty, a shared blank table.
 //! Those vanish with the dynamic library that made the map. So this one has no seed, and has either no
@@ -40,7 +40,7 @@ impl<V> Map<V> {
         Some(&mut entry.1)
     }
 
-    /// The key's value, which `make` gives if it has none.
+    /// The key's value. If there is none, this inserts the result of `make`.
     #[inline]
     pub fn get_or(&mut self, key: u64, make: impl FnOnce() -> V) -> &mut V {
         let table = (self.table).get_or_insert_with(|| HashTable::with_capacity(1));

@@ -36,7 +36,7 @@ impl<T> Spares<T> {
         self.period = self.period.wrapping_add(trim.periods());
     }
 
-    /// Takes one that nobody has taken for a long time, if the trim can afford to free it at this cost.
+    /// Takes an item that has long been unused, if the trim can afford the `cost` of freeing it.
     #[inline]
     pub fn take_old(&mut self, trim: &mut Trim, cost: usize) -> Option<T> {
         let &(put_in, _) = self.items.front()?;
@@ -50,7 +50,7 @@ impl<T> Spares<T> {
         oldest.map(|(_, item)| item)
     }
 
-    /// Drops those that nobody has taken for a long time. Each is one small allocation.
+    /// Drops the items that have long been unused. Each must be one small allocation.
     #[inline]
     pub fn trim(&mut self, trim: &mut Trim) {
         self.age(trim);
