@@ -35,8 +35,8 @@ impl<W: WorldType + ?Sized> SchedulerBuilder<W> {
     /// Registers a script, so that it can be [started](TaskBuilder::start), saved and loaded.
     ///
     /// Saves identify the script by `name`, so never change it. Text after an `@` is a revision: change `"guard"` to
-    /// `"guard@2"` to make older saves start the script from the beginning. If the script returns an `Err`, that is
-    /// reported as a failure. Any other result is dropped.
+    /// `"guard@2"` to make older saves start the script again, with its finished stages still finished. If the script
+    /// returns an `Err`, that is reported as a failure. Any other result is dropped.
     ///
     /// Needs the Cargo feature `save`.
     ///

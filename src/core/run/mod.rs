@@ -1,7 +1,7 @@
 //! Which task runs next, and the loop that resumes it.
 //!
-//! Each priority has a [lane](lane) of ready tasks. [`next_turn`] chooses a lane, and how many of its tasks the budget
-//! has room for. [`Turn::run`] resumes those tasks. [`pass`] has the steps before and after that.
+//! Each priority has a [lane] of ready tasks. [`next_turn`] chooses a lane, and how many of its tasks the budget has
+//! room for. [`Turn::run`] resumes those tasks. [`pass`] has the steps before and after that.
 
 mod budget;
 mod lane;

@@ -36,8 +36,8 @@ pub(crate) struct Options {
 /// Creates a task. `start` is called at once, must not run user code, and returns the closure for the task's first
 /// resume.
 ///
-/// The new task has no wait and is on no list, or has already ended. The caller must give it a wait or [start](start)
-/// it, and then run the deferred work.
+/// The new task has no wait and is on no list, or has already ended. The caller must give it a wait or [start] it, and
+/// then run the deferred work.
 #[inline(always)]
 pub(crate) fn admit<S, F>(
     core: &Rc<Core>,
