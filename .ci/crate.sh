@@ -19,11 +19,11 @@ check_format() {
     rustfmt --check --edition 2024 tests/recipes/drivers.rs
 }
 
-# `bevy` lints bevy_cotick, and `web` and `loom` the code that only they build.
+# `bevy` lints what needs Bevy, and `web` and `loom` the code that only they build.
 check_lint() {
     need_program c++ g++
     clippy --all-targets
-    clippy --all-targets --all-features --workspace --exclude bevy_cotick
+    clippy --all-targets --all-features --workspace --exclude bevy_cotick --exclude cotick-bevy-benches
 }
 
 check_docs() {

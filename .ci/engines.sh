@@ -5,15 +5,19 @@ check_bevy() {
     export CARGO_TARGET_DIR=$CARGO_TARGET_DIR/bevy CARGO_PROFILE_DEV_DEBUG=false
     clippy -p bevy_cotick --all-targets --all-features
     clippy -p bevy_cotick --all-targets --no-default-features
-    # The example brings in the dev-dependencies, so Bevy has the features that clippy has just checked it with.
+    # In these two, the plugin's dev-dependencies give Bevy the features that clippy has just checked it with.
+    clippy -p bevy_cotick -p cotick-bevy-benches --benches --all-features
     rustdoc -p bevy_cotick --all-features --lib --examples
     cargo test --locked -p bevy_cotick --all-features -- --quiet
-    timeout 600 cargo run --locked -p bevy_cotick --all-features --example battle
+    local example
+    for example in bevy_cotick/examples/*.rs; do
+        timeout 600 cargo run --locked -p bevy_cotick --all-features --example "$(basename "$example" .rs)"
+    done
 
-    # A game outside the checkout. With the tests' versions and features of Bevy, it reuses their build.
+    # A game outside the checkout. With the tests' dependencies, it reuses their build.
     commit_work_tree
-    run_first_block docs/engines.md '```rust,ignore' bevy-from-git \
-        "$(grep '^bevy = ' bevy_cotick/Cargo.toml)" \
+    run_first_block docs/bevy.md '```rust' bevy-from-git \
+        "$(sed -n '/^\[dev-dependencies\]/,/^$/p' bevy_cotick/Cargo.toml | grep -Ev '^(\[|cotick)')" \
         "bevy_cotick = { git = \"file://$scratch/cotick\", features = [\"save\"] }"
 }
 

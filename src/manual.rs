@@ -4,8 +4,8 @@
 //!
 //! # Files in the repository
 //!
-//! A link to an example, a test or the benchmarks leads here, as those are not part of these pages. They
-//! are in cotick's repository, under `examples`, `bevy_cotick`, `tests` and `docs`. The examples that
+//! A link to an example, a test, the benchmarks or the page on Bevy leads here, as those are not part of these
+//! pages. They are in cotick's repository, under `examples`, `tests` and `docs`. The examples that
 //! need no engine are in the package too.
 
 // The pages link to each other by reference, as `[text][rules#budgets]`, and end with definitions that
@@ -15,7 +15,7 @@ macro_rules! links {
     () => {
         links! {
             pages:
-                "engines#hot-reloading" "inspecting" "inspecting#where-the-time-goes" "pitfalls"
+                "pitfalls#some-builds-cannot-catch-a-panic" "engines#hot-reloading" "inspecting" "inspecting#where-the-time-goes" "pitfalls"
                 "recipes" "recipes#choosing-what-to-do" "rules#a-tick-always-ends" "waits#rhythms"
                 "waits#behaviours-that-interrupt-each-other"
                 "waits#signals-watches-semaphores-channels-and-callbacks"
@@ -28,7 +28,7 @@ macro_rules! links {
                 "time#skipping" "time#when-they-begin-and-end" "tutorial" "waits"
                 "rules#carried-time" "waits#each_tick-or-until" "waits#work-for-every-tick";
             files:
-                "bevy_cotick" "docs/benchmarks.md#saving" "bevy_cotick/examples/battle.rs"
+                "docs/bevy.md" "docs/benchmarks.md#saving"
                 "examples/brawl.rs" "examples/guards.rs" "examples/loading_screen.rs"
                 "examples/macroquad/src/game.rs" "examples/macroquad/src/level.rs"
                 "examples/quest.rs" "examples/rollback" "examples/web/run.mjs"

@@ -1,8 +1,8 @@
 //! What the plugin adds to a save, and how a load finds the scripts' entities again.
 //!
-//! The save's attachment is a list of little-endian `u64`s: the next id, the number of adopted ids, those ids, and
-//! then the orphans. An *orphan* is an id that owned a script at the save, though no entity had it. A script gets
-//! such an owner if it despawns its own entity and then starts another script. A save of cotick 0.1 has no attachment.
+//! The save's attachment has the next id, the adopted ids and the orphans, as `docs/save-format.md` says. An *orphan*
+//! is an id that owned a script at the save, though no entity had it. That happens if a script despawns its own entity
+//! and then starts another script. A save of cotick 0.1 has no attachment.
 
 use std::collections::BTreeSet;
 

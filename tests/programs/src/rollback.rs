@@ -82,7 +82,7 @@ pub fn check(
                 };
                 if is_watched || dice.u8(..8) == 0 {
                     differ("in a snapshot", &point.look, &game.look()).map_err(tell)?;
-                    // Equal states give equal bytes only within a release.
+                    // The same calls give the same bytes only within a release.
                     let is_equal = game.save().save.to_bytes() == point.saved.save.to_bytes();
                     assert!(
                         is_equal || foreign.is_some(),
