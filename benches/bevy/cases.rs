@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bevy::prelude::*;
-use bevy::time::{TimePlugin, TimeUpdateStrategy};
+use bevy::time::TimeUpdateStrategy;
 use bevy_cotick::cotick::save::Script;
 use bevy_cotick::prelude::*;
 use bevy_defer::{AsyncExtension, AsyncPlugin, AsyncWorld};
@@ -72,8 +72,10 @@ fn game<M>(
     add: fn(&mut World, Entity, Duration),
 ) -> Game {
     let mut app = App::new();
-    app.add_plugins((TimePlugin, plugins));
+    app.add_plugins((MinimalPlugins, plugins));
     app.insert_resource(TimeUpdateStrategy::ManualDuration(secs(1.0 / 60.0)));
+    app.finish();
+    app.update();
     for number in 0..entities {
         let entity = app.world_mut().spawn(Acts(0)).id();
         add(

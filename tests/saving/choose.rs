@@ -56,8 +56,14 @@ fn pick_gets_the_running_key_or_none_and_a_behaviour_that_ends_at_once_waits_a_t
             now.copied().unwrap_or(world.tick)
         };
         let run = async |key| match key {
-            1 => Continue(s.wait(2).await),
-            3 => Continue(child(&s, 'c').await),
+            1 => {
+                s.wait(2).await;
+                Continue(())
+            }
+            3 => {
+                child(&s, 'c').await;
+                Continue(())
+            }
             _ => Break(key),
         };
         say(&s, s.choose("mood", pick, run).await);
