@@ -15,10 +15,10 @@ macro_rules! links {
     () => {
         links! {
             pages:
-                "pitfalls#some-builds-cannot-catch-a-panic" "engines#hot-reloading" "inspecting" "inspecting#where-the-time-goes" "pitfalls"
+                "pitfalls#some-builds-cannot-catch-a-panic" "pitfalls#the-world-may-change-across-an-await"
+                "recipes#attack-tokens" "engines#hot-reloading" "inspecting" "inspecting#where-the-time-goes" "pitfalls"
                 "recipes" "recipes#choosing-what-to-do" "rules#a-tick-always-ends" "waits#rhythms"
                 "waits#behaviours-that-interrupt-each-other"
-                "waits#signals-watches-semaphores-channels-and-callbacks"
                 "recipes#a-quest-that-can-be-saved" "rules#trying-again" "rules#ids"
                 "recipes#easing" "recipes#events" "recipes#frame-phases"
                 "recipes#loading-on-a-thread" "recipes#loading-without-scripts" "recipes#pause-menu"

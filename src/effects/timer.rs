@@ -18,9 +18,9 @@ use crate::store::trim::Trim;
 use crate::time::{NEVER, Span, Unit};
 use crate::values::{Site, TaskId, WaitKind};
 
-const STOPS_ITS_TIMER: &str = "the effect would stop the clock that `lasting` times it on, by itself or through \
-    other lasting effects, and never end, so it was dropped; time it on a clock that it does not cover: make \
-    the target a clock from `add_clock_under`, and give `lasting` the clock above it, or one from `add_clock`";
+const STOPS_ITS_TIMER: &str = "the effect would stop the clock that `lasting` times it on, alone or with other \
+    lasting effects, and never end, so it was dropped; time it on a clock above its target (see `add_clock_under`), \
+    or on one from `add_clock`";
 
 /// `effect` and `deadline` are `None` only while the timer is being set up.
 #[derive(Default)]

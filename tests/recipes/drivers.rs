@@ -148,17 +148,6 @@ recipe!(a_job_that_is_interrupted_and_taken_up_again, {
     assert_eq!(heights, [0.0, 0.25, 0.25, 0.25, 0.5, 0.75, 1.0]);
 });
 
-recipe!(attack_tokens, {
-    let (mut scheduler, mut hits) = (Scheduler::<u32>::new(), 0);
-    for tokens in vec![Semaphore::new(2); 5] {
-        scheduler.spawn(|cx| bandit(cx, tokens));
-    }
-    for expected in [0, 2, 4] {
-        scheduler.tick_by(secs(1.0), &mut hits);
-        assert_eq!(hits, expected);
-    }
-});
-
 recipe!(a_state_machine, {
     let (mut scheduler, mut state) = (Scheduler::<State>::new(), State::Patrol);
     let (health, distance) = (Watch::new(100), Watch::new(20));
