@@ -77,7 +77,7 @@ impl Actor {
         self.dice.roll(1_000, 3_000)
     }
 
-    /// The same for a peer. A timeout carries no overshoot.
+    /// A peer's patience, in frames. A timeout carries no overshoot.
     #[inline]
     pub fn patience_frames(&mut self) -> u32 {
         Overshoot::default().frames(self.patience_millis())

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::{QueryData, QueryFilter};
 
-/// A Bevy query for a task that uses it often. `world.query()` builds a query anew in each call, which costs
-/// twenty times as much as a resume. All cached queries of one type share a state that is built once.
+/// A Bevy query for a task that uses it often. `world.query()` builds a query anew in each call, which is slow.
+/// All cached queries of one type share a state that is built once.
 ///
 /// ```
 /// use bevy::prelude::*;

@@ -90,7 +90,7 @@ impl Rig {
         Self::new(|builder| builder.script("main", script))
     }
 
-    /// The same, started as the task "hero".
+    /// A rig with one script, started as the task "hero".
     pub fn running<F, Fut>(script: F) -> Self
     where
         F: Fn(S, ()) -> Fut + Copy + 'static,
@@ -141,7 +141,7 @@ impl Rig {
         self.scheduler.load(&old.save()).unwrap()
     }
 
-    /// The same, where all must fit.
+    /// Goes on from where `old` is. Every script must fit.
     #[track_caller]
     pub fn after(mut self, old: &Self) -> Self {
         assert_eq!(self.take_over(old), []);

@@ -35,7 +35,7 @@ pub fn stuns(gauge: Gauge, n: u32) -> Sample {
     afflict(gauge, n, |scheduler, enemy| scheduler.freeze(enemy))
 }
 
-/// The same with slows.
+/// Like [`stuns`], with slows.
 pub fn slows(gauge: Gauge, n: u32) -> Sample {
     afflict(gauge, n, |scheduler, enemy| scheduler.scale(enemy, 0.5))
 }
@@ -120,7 +120,7 @@ pub fn unaffected(gauge: Gauge, n: u32) -> Sample {
     resumes(gauge, n, |_| {})
 }
 
-/// The same beside an enemy that stays stunned.
+/// n tasks resume in every tick, beside an enemy that stays stunned.
 pub fn bystanders(gauge: Gauge, n: u32) -> Sample {
     resumes(gauge, n, |scheduler| {
         scheduler.task("stunned").owner(owner(1)).spawn(busy);
@@ -128,7 +128,7 @@ pub fn bystanders(gauge: Gauge, n: u32) -> Sample {
     })
 }
 
-/// The same once a stun and a slow of them all have ended.
+/// n tasks resume in every tick, once a stun and a slow of them all have ended.
 pub fn recovered(gauge: Gauge, n: u32) -> Sample {
     resumes(gauge, n, |scheduler| {
         scheduler.freeze(owner(0)).lasting(2, Clock::MAIN);

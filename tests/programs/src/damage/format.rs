@@ -10,7 +10,7 @@ pub enum Shape {
     F64,
     /// A length, and that many bytes: a name, a label or a script's value.
     Bytes,
-    /// The same, where the bytes have a shape of their own.
+    /// A length, and that many bytes, which have a shape of their own.
     Nested(&'static Shape),
     /// Format 1 lacks it.
     Later(&'static Shape),
