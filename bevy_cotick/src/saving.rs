@@ -65,6 +65,9 @@ pub trait SaveScriptsExt: Sealed {
     /// Restore the world first, with each entity's [`SaveId`]. A script whose id no entity has is cancelled before
     /// it resumes: its undos run, and a warning is logged.
     ///
+    /// Tasks are left alone. A task whose entity you despawned for the load runs its undos in the next tick, on the
+    /// restored world. To prevent that, [`clear`](Scheduler::clear) the tasks' scheduler first.
+    ///
     /// It returns the scripts whose code has changed since the save, and logs each as a warning.
     #[track_caller]
     fn load_scripts(&mut self, save: &Save) -> Result<Vec<Mismatch>, LoadError>;

@@ -17,10 +17,11 @@ use crate::owner::{ENTITY_BIT, entity_with_bits};
 /// it back with its entity.
 ///
 /// An id owns the scripts that were started from its entity, and is a target for them, as in `s.freeze(id)`.
-/// They are cancelled when the entity that has the id is despawned, or the component is removed.
+/// They are cancelled when the entity that has the id is despawned, or the component is removed. Snapshots show
+/// `SaveId(7)` as the owner 8388608000000000007.
 ///
-/// If you give an id to a second entity, the first entity loses it, and the scripts go on. A clone of an entity
-/// gets no id.
+/// If you insert the same id on a second entity, the id and its scripts move there. A clone of an entity gets
+/// no id and no scripts.
 #[derive(
     Component,
     Reflect,
@@ -42,8 +43,9 @@ use crate::owner::{ENTITY_BIT, entity_with_bits};
 pub struct SaveId(u64);
 
 /// An id is a count from 1 that never has `ENTITY_BIT`, or else an entity's bits from a save of cotick 0.1.
-/// As an owner, a count has this in its top 16 bits, which keeps it apart from the game's own owners.
-const COUNT_TAG: u64 = 0xC071 << 48;
+/// As an owner, a count has this added, which keeps it apart from the game's own owners. The low 32 bits and the
+/// last 12 digits are zero, so the sum has no `ENTITY_BIT`, and a snapshot shows the count at its end.
+const OWNER_BASE: u64 = 8_388_608_000_000_000_000;
 
 impl SaveId {
     pub(crate) const FIRST: Self = Self(1);
@@ -73,7 +75,8 @@ impl SaveId {
 
     /// The id that an owner stands for. `None` if it is an owner of the game's own.
     pub(crate) fn of_owner(owner: Owner) -> Option<Self> {
-        let (bits, count) = (Self(owner.get()), Self(owner.get() ^ COUNT_TAG));
+        let bits = Self(owner.get());
+        let count = Self(owner.get().wrapping_sub(OWNER_BASE));
         match bits.as_entity() {
             Some(_) => Some(bits),
             None => (count.0 >> 48 == 0).then_some(count),
@@ -85,7 +88,7 @@ impl From<SaveId> for Owner {
     fn from(id: SaveId) -> Self {
         Self::new(match id.as_entity() {
             Some(_) => id.0,
-            None => id.0 ^ COUNT_TAG,
+            None => id.0.wrapping_add(OWNER_BASE),
         })
     }
 }

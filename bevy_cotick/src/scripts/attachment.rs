@@ -45,8 +45,8 @@ pub fn restore_ids(world: &mut World, save: &Save) {
         .for_each(|&id| world.resource::<Scripts>().cancel(id));
     if let Some(first) = lost.first() {
         report::warn(format_args!(
-            "a load cancels the scripts of the ids that no entity has: {first}, {} in all; restore the \
-             entities with their `SaveId`s before you load the scripts",
+            "the load has cancelled the scripts of {} id(s) that no entity has, starting with {first}; restore \
+             the entities with their `SaveId`s before you load the scripts",
             lost.len()
         ));
     }

@@ -116,7 +116,7 @@ macro_rules! start_with {
     ($($host:ty => $spawned:ty),*) => {$(
         impl TaskSpawner<'_, $host> {
             /// Like `start`, but makes the argument from the entity's [`SaveId`], so that the script can find its
-            /// own entity: `start_with(fuse, |bomb| bomb)`. This needs the feature `save`.
+            /// own entity: `start_with(fuse, move |bomb| (bomb, damage))`. This needs the feature `save`.
             #[track_caller]
             pub fn start_with<F, A, Fut>(
                 self,

@@ -82,6 +82,14 @@ fn in_a_new_app_a_script_ends_with_the_entity_that_has_its_id() {
 }
 
 #[test]
+fn an_ids_owner_is_stored_in_saves_and_ends_in_its_digits() {
+    let mut app = app();
+    guard(&mut app, 'A');
+    let owners = Vec::from_iter(save(&mut app).owners().map(Owner::get));
+    assert_eq!(owners, [8_388_608_000_000_000_001]);
+}
+
+#[test]
 fn a_loaded_script_whose_id_no_entity_has_is_cancelled_and_the_log_says_so() {
     let mut app = app();
     let (a, _) = (guard(&mut app, 'A'), guard(&mut app, 'B'));
@@ -92,7 +100,7 @@ fn a_loaded_script_whose_id_no_entity_has_is_cancelled_and_the_log_says_so() {
     assert_eq!(app.play(1), ["3:undo A", "3:B1"]);
     let log = log();
     assert!(
-        log.len() == 1 && log[0].contains("no entity has: SaveId(1), 1 in all"),
+        log.len() == 1 && log[0].contains("1 id(s) that no entity has, starting with SaveId(1)"),
         "{log:?}"
     );
 }

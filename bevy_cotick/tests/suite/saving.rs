@@ -122,6 +122,28 @@ fn a_task_can_save_and_load_and_runs_on_through_both() {
 }
 
 #[test]
+fn a_load_by_the_manuals_steps_runs_no_undo_of_the_old_world() {
+    let mut app = app();
+    let old = guard(&mut app, 'A');
+    app.world_mut()
+        .entity_mut(old)
+        .spawn_task("torch", async |cx, _| {
+            let _undo = cx.defer(|world| note(world, "undo torch"));
+            cx.wait(99).await;
+        });
+    app.play(2);
+    let (id, save) = (app.world_mut().save_id(old), save(&mut app));
+
+    app.world_mut().clear_scripts();
+    app.world_mut().non_send_mut::<Scheduler<World>>().clear();
+    app.world_mut().despawn(old);
+    assert_eq!(app.play(2), [""; 0]);
+    app.world_mut().spawn(id);
+    load(&mut app, &save);
+    assert_eq!(app.play(1), ["5:A1"]);
+}
+
+#[test]
 fn the_virtual_pause_and_speed_apply_to_scripts_and_are_not_saved() {
     let (mut old, mut new) = (app(), app());
     let [bomb, _] = [&mut old, &mut new].map(|app| {
