@@ -86,6 +86,14 @@ pub(crate) fn run_if_any(core: &Core) {
     }
 }
 
+/// Like [`run_if_any`], but also runs older work, which could not run while the world was away or lent.
+#[inline(always)]
+pub(crate) fn run_waiting(core: &Core) {
+    if core.deferred.has_any() {
+        run(core);
+    }
+}
+
 /// Runs the undos if the world is available, and then the other work.
 #[inline(never)]
 pub(crate) fn run(core: &Core) {

@@ -106,11 +106,12 @@ pub(super) fn mode_of(task: &Record) -> Mode {
     }
 }
 
-/// For a task with its own speed: returns its closures' mode from now on, and its `dt`, or `None` if it
-/// misses this tick.
-pub(super) fn own_pace(task: &Record) -> (Mode, Option<Duration>) {
-    let dt = pace::share_of_tick(task);
-    (mode_of(task), dt.map(Duration::from_nanos))
+/// For a task with its own speed: returns whether its closures are back in step with the clock from now on,
+/// and its `dt`, or `None` if it misses this tick.
+pub(super) fn own_pace(task: &Record) -> (bool, Option<Duration>) {
+    let dt = pace::share_of_tick(task).map(Duration::from_nanos);
+    let is_in_step = !task.has(Flags::OWN_PACE) && mode_of(task) == Mode::InStep;
+    (is_in_step, dt)
 }
 
 /// Updates a task's closures after its speed or pause has changed, or it has ended.
@@ -205,7 +206,7 @@ fn after_call(core: &Core, group: &dyn Group, stop: Stop) {
             end::cancel_tree(&task);
         }
     }
-    deferred::run(core);
+    deferred::run_waiting(core);
 }
 
 /// Handles a closure's panic, which ends its task or, if the task restarts, only the attempt.

@@ -157,10 +157,10 @@ where
                 State::OwnPace(closure) => {
                     cold_path();
                     *last = position;
-                    let (mode, dt) = calls::own_pace(task);
+                    let (is_in_step, dt) = calls::own_pace(task);
                     let found = dt.and_then(|dt| core.acting_for(task, || closure.call(world, dt)));
-                    if mode == Mode::InStep {
-                        state.set_mode(mode);
+                    if is_in_step {
+                        state.set_mode(Mode::InStep);
                     }
                     found
                 }

@@ -112,9 +112,7 @@ pub(crate) fn prepare(core: &Rc<Core>) {
 /// Runs the undos that have waited for the world, and reads the inbox.
 #[inline(always)]
 fn take_in(core: &Rc<Core>) {
-    if core.deferred.has_any() {
-        deferred::run(core);
-    }
+    deferred::run_waiting(core);
     if core.inbox.has_post() {
         mail::read(core);
     }
