@@ -102,7 +102,7 @@ pub fn table() -> Table {
                   | `choose` ÷ `each_tick` | Bytes: `choose` | `each_tick`";
     let cells = |results: &Results| {
         let cases = ["choose", "each_tick"];
-        let times = cases.map(|case| results.median(case));
+        let times = cases.map(|case| results.best(case));
         let bytes = cases.map(|case| results.counted(case, |count| count.sample.bytes));
         let instructions = cases.map(|case| results.instructions(case));
         [&instructions[..], &times, &[times[0] / times[1]], &bytes].concat()

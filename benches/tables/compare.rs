@@ -64,7 +64,7 @@ pub fn scenes() -> Table {
                   | by hand | Bytes: resuming | `each_tick` | koryto | by hand";
     let cells = |results: &Results| {
         let instructions = VARIANTS.map(|variant| results.instructions(variant));
-        let times = VARIANTS.map(|variant| results.median(variant));
+        let times = VARIANTS.map(|variant| results.best(variant));
         let bytes = VARIANTS.map(|variant| results.counted(variant, |count| count.sample.bytes));
         [instructions, times, bytes].concat()
     };
@@ -139,7 +139,7 @@ pub fn runtimes() -> Table {
     let header = "Workload | cotick | floor | tokio | koryto | async-executor | LocalPool | cosync | tokio ÷ cotick \
                   | cotick ÷ floor | cotick's instructions";
     let cells = |results: &Results| {
-        let costs @ [cotick, floor, tokio, ..] = RUNTIMES.map(|runtime| results.median(runtime));
+        let costs @ [cotick, floor, tokio, ..] = RUNTIMES.map(|runtime| results.best(runtime));
         [
             &costs[..],
             &[
@@ -163,7 +163,7 @@ pub fn panels(table: &Table, results: &[Results]) -> Vec<Panel> {
         let bars = row
             .cases
             .iter()
-            .map(|case| (case.name, results.median(case.name)))
+            .map(|case| (case.name, results.best(case.name)))
             .collect();
         Panel { title, unit, bars }
     };
@@ -188,7 +188,7 @@ pub fn mixed() -> Table {
         "A resume | Instructions | ns",
         5,
         rows,
-        |results| vec![results.instructions("cotick"), results.median("cotick")],
+        |results| vec![results.instructions("cotick"), results.best("cotick")],
     )
 }
 

@@ -214,7 +214,7 @@ pub fn pause() -> Table {
     let header =
         "Tasks on the clock | Asleep: pause, tick, unpause, tick | All due: pause, tick, unpause";
     Table::new("pause", header, 5, rows, |results| {
-        vec![results.median("asleep"), results.median("due")]
+        vec![results.best("asleep"), results.best("due")]
     })
 }
 

@@ -37,8 +37,10 @@ impl Results {
         self.runs.get(case).into_iter().flatten().flatten()
     }
 
-    pub fn median(&self, case: &str) -> f64 {
-        quantile(self.samples(case).map(|sample| sample.cost), 0.5)
+    /// The median cost in the process where that was lowest. The machine's noise only ever adds time.
+    pub fn best(&self, case: &str) -> f64 {
+        let median = |run: &Vec<Sample>| quantile(run.iter().map(|sample| sample.cost), 0.5);
+        quantile(self.runs.get(case).into_iter().flatten().map(median), 0.0)
     }
 
     pub fn counted(&self, case: &str, figure: fn(&Count) -> f64) -> f64 {

@@ -38,7 +38,7 @@ pub fn size() -> Table {
     ];
     let header = "Bytes a task, beyond its future | 10,000 tasks | 100,000 | 1,000,000";
     Table::new("size", header, 1, rows, |results| {
-        SIZES.map(|(name, _)| results.median(name)).into()
+        SIZES.map(|(name, _)| results.best(name)).into()
     })
 }
 

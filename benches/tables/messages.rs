@@ -33,7 +33,7 @@ pub fn table() -> Table {
     }
     let header = "Work; peer | ns: cotick | peer | an iterator by hand | cotick ÷ peer | Instructions: cotick | peer";
     let cells = |results: &Results| {
-        let [cotick, peer, hand] = ["cotick", "peer", "hand"].map(|case| results.median(case));
+        let [cotick, peer, hand] = ["cotick", "peer", "hand"].map(|case| results.best(case));
         let counts = ["cotick", "peer"].map(|case| results.instructions(case));
         [&[cotick, peer, hand, cotick / peer][..], &counts].concat()
     };

@@ -31,7 +31,7 @@ pub fn costs() -> Table {
                   task | ns: `repeat` | `until` | guard | ordinary";
     Table::new("saving", header, 5, rows, |results| {
         let instructions = SCENES.map(|scene| results.instructions(scene));
-        [instructions, SCENES.map(|scene| results.median(scene))].concat()
+        [instructions, SCENES.map(|scene| results.best(scene))].concat()
     })
 }
 
@@ -62,7 +62,7 @@ pub fn watching() -> Table {
     ];
     let header = "Rollback's worst frame | Instructions: `until` | `each_tick` | ns: `until` | `each_tick` | `each_tick` ÷ `until`";
     Table::new("saving-watch", header, 9, rows, |results| {
-        let [until, each_tick] = ["until", "each_tick"].map(|case| results.median(case));
+        let [until, each_tick] = ["until", "each_tick"].map(|case| results.best(case));
         let instructions = ["until", "each_tick"].map(|case| results.instructions(case));
         [&instructions[..], &[until, each_tick, each_tick / until]].concat()
     })
@@ -80,6 +80,6 @@ pub fn sizes() -> Table {
         });
     let header = "Bytes | `repeat` | `until` | guard | ordinary";
     Table::new("saving-size", header, 1, rows, |results| {
-        SCENES.map(|scene| results.median(scene)).into()
+        SCENES.map(|scene| results.best(scene)).into()
     })
 }
