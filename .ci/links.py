@@ -33,6 +33,8 @@ for page in Path("docs").glob("*.md"):
     problems += dead(page, [*re.findall(r"\]\(([^)\s]+)\)", text), *defined.values()])
     used = re.findall(r"\]\[([^]]+)\]", re.sub(r"`[^`]*`", "", text))
     problems += [f"{page}: [{label}] is not defined" for label in used if label not in defined]
+    stray = re.findall(r"^.+(\[[^]]+\]: \S+\.md\S*)$", text, re.M)
+    problems += [f"{page}: the definition {it} is inside a paragraph" for it in stray]
 
 pages = list(Path(sys.argv[1], "manual").glob("*/index.html"))
 if not pages:

@@ -33,16 +33,12 @@ macro_rules! links {
                 "examples/macroquad/src/game.rs" "examples/macroquad/src/level.rs"
                 "examples/quest.rs" "examples/rollback" "examples/web/run.mjs"
                 "examples/web/src/host.rs" "tests/reload";
-            pictures:
-                "docs/images/guards.png";
         }
     };
-    (pages: $($page:literal)*; files: $($file:literal)*; pictures: $($picture:literal)*;) => {
+    (pages: $($page:literal)*; files: $($file:literal)*;) => {
         concat!(
             $("[", $page, "]: crate::manual::", $page, "\n",)*
             $("[", $file, "]: crate::manual#files-in-the-repository \"", $file, "\"\n",)*
-            // rustdoc copies no pictures, so each becomes an empty one.
-            $("[", $picture, "]: <data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' height='0'/%3E>\n",)*
         )
     };
 }
