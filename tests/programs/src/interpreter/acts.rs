@@ -17,12 +17,12 @@ use super::convert::span;
 use super::cotick::save::Script;
 use super::cotick::{Priority, Winner, first_of, join, join_all, race, race_all};
 use super::stage::{Caller, Frame, World, count, memory, take_step};
-use super::traps::PLANNED;
+use super::traps::{PLANNED, Planned};
 use super::{calls, checks, effects, scripts, task_acts, undos};
 use crate::program::{Act, Block, Call, Length, Node, Op};
 use crate::trace::note;
 
-pub type Ending = Result<u64, String>;
+pub type Ending = Result<u64, Planned>;
 pub type Running<'a, T = Ending> = Pin<Box<dyn Future<Output = T> + 'a>>;
 
 #[derive(Clone)]
@@ -297,7 +297,7 @@ async fn perform(actor: &Actor, act: Act, node: &Node, sum: u64) -> Ending {
                 .await
         }
         Act::Get => return Ok(scripts::get(actor).await),
-        Act::Fail => return Err(PLANNED.into()),
+        Act::Fail => return Err(Planned),
         Act::Task(act) if matches!(actor.kind, Kind::Task) => {
             return Box::pin(task_acts::perform(actor, act, node, sum)).await;
         }

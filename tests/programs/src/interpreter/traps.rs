@@ -14,6 +14,17 @@ use crate::trace::note;
 /// The message of every error and panic that a program plans.
 pub const PLANNED: &str = "as planned";
 
+/// The error of a block. It holds no memory, because Rust leaks what a function was returning when one of
+/// its locals panics in `drop`, and the fuzzer would blame that on cotick.
+#[derive(Hash, serde::Serialize, serde::Deserialize)]
+pub struct Planned;
+
+impl Display for Planned {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(PLANNED)
+    }
+}
+
 #[derive(Default)]
 pub struct Traps {
     set: RefCell<Vec<(Trap, Caller, Block)>>,
