@@ -46,10 +46,10 @@ thread_local! {
     static TRACE: RefCell<Option<Trace>> = const { RefCell::new(None) };
 }
 
-/// Adds an event to the trace.
+/// Adds an event to the trace. With `format!`, the text would leak if an argument's temporary panicked in `drop`.
 macro_rules! note {
     ($($format:tt)*) => {
-        $crate::trace::push(format!($($format)*))
+        $crate::trace::push(std::fmt::format(format_args!($($format)*)))
     };
 }
 pub(crate) use note;
